@@ -1,0 +1,1 @@
+"""Fast k-medoids clustering for any data and any distance."""
