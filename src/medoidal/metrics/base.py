@@ -1,0 +1,100 @@
+"""What a metric is."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medoidal.runtime.arrays import Floats, Indices
+
+Rows = Any
+"""Checked data, one item a row: a NumPy array (of objects, if need be) or a SciPy CSR array."""
+
+
+class Tiles(NamedTuple):
+    """Several rectangles of distances, asked for in one call because most are too small to pay for their own.
+
+    Tile t is `rows[row_starts[t]:row_starts[t + 1]]` by `columns[column_starts[t]:column_starts[t + 1]]`, and may be
+    empty. The distances lie tile after tile, each in row-major order, in one flat array.
+    """
+
+    rows: Indices
+    row_starts: Indices
+    columns: Indices
+    column_starts: Indices
+
+    @classmethod
+    def single(cls, rows: Indices, columns: Indices) -> "Tiles":
+        return cls(rows, np.array((0, len(rows)), np.intp), columns, np.array((0, len(columns)), np.intp))
+
+    def areas(self) -> Indices:
+        heights = self.row_starts[1:] - self.row_starts[:-1]
+        return heights * (self.column_starts[1:] - self.column_starts[:-1])
+
+    def each(self, out: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:
+        """Yield the rows and columns of each tile that isn't empty, with its two-dimensional view of `out`."""
+        offset = 0
+        for tile in np.flatnonzero(self.areas()):
+            rows = self.rows[self.row_starts[tile] : self.row_starts[tile + 1]]
+            columns = self.columns[self.column_starts[tile] : self.column_starts[tile + 1]]
+            size = len(rows) * len(columns)
+            yield rows, columns, out[offset : offset + size].reshape(len(rows), len(columns))
+            offset += size
+
+
+class Metric:
+    """A distance on one kind of data. The constructor's keywords are the user's `metric_params`.
+
+    A subclass gives `encode`, and either `rectangle` or, to serve many small tiles in one kernel, `fill`. Distances are
+    finite and never negative, and a pair's distance doesn't depend on the other rows passed with it. After `fit`, every
+    method may be called from several threads at once.
+    """
+
+    name: str
+
+    symmetric: bool = True
+
+    triangle_power: int = 1
+    """The p for which d ** (1 / p) obeys the triangle inequality: 1 for a true metric, 0 if there is none."""
+
+    cost: float = 10.0
+    """Roughly the nanoseconds that one distance takes. Solvers budget their effort by it."""
+
+    search_dtype: type = np.float64
+    """The type that searches use. What is reported always comes from float64."""
+
+    finest: float = 0.0
+    """The shortest typical distance that `search_dtype` resolves well enough to search with."""
+
+    def fit(self, X: Any) -> Rows:
+        """Learn what the distance needs from the training data, and return `encode(X)`."""
+        return self.encode(X)
+
+    def encode(self, X: Any) -> Rows:
+        """Check the user's data and return it as rows, without a copy where possible."""
+        raise NotImplementedError
+
+    def prepare(self, rows: Rows, dtype: type) -> Any:
+        """Return the working form of some rows, from which `fill` computes distances of `dtype`."""
+        return rows
+
+    def rectangle(self, points: Any, medoids: Any) -> Floats:
+        """Return the cost of serving each of some prepared rows from each of some others."""
+        raise NotImplementedError
+
+    def fill(self, points: Any, medoids: Any, tiles: Tiles, out: Floats) -> None:
+        """Write the tiles' distances to `out`. Their rows index `points`, and their columns `medoids`."""
+        for rows, columns, block in tiles.each(out):
+            block[:] = self.rectangle(points[rows], medoids[columns])
+
+    def line(self, rows: Rows) -> Floats | None:
+        """Return positions x such that d(i, j) = |x[i] - x[j]| ** triangle_power, if the rows lie on a line."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """Return the parameters and all that `fit` learnt, as JSON values and numeric arrays."""
+        return dict(vars(self))
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take up what `state` returned."""
+        vars(self).update(state)

@@ -1,0 +1,23 @@
+"""Where distances come from. `make_space` is the one function that looks at the type of the user's input."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from medoidal.metrics import make_metric
+from medoidal.spaces.base import Space
+from medoidal.spaces.precomputed import looks_like_distances, matrix_space
+from medoidal.spaces.rows import RowSpace
+
+
+def make_space(X: Any, metric: Any, metric_params: Mapping[str, Any] | None) -> Space:
+    """Check the user's data, fit the metric to it, and return its space, with every weight 1."""
+    if isinstance(metric, str) and metric == "precomputed":
+        if metric_params:
+            raise ValueError(f"metric 'precomputed' takes no metric_params, got {metric_params!r}")
+        return matrix_space(X)
+    fitted = make_metric(metric, metric_params, X)
+    rows = fitted.fit(X)
+    if looks_like_distances(rows):
+        warnings.warn('X looks like a matrix of distances. If it is one, pass metric="precomputed".', stacklevel=4)
+    return RowSpace(fitted, rows)

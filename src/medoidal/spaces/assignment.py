@@ -1,0 +1,52 @@
+"""Each point's nearest and second-nearest medoid."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.runtime.compile import kernel
+from medoidal.runtime.lanes import LANES, first_bit, lanes_equal, load_some, lowest, minimum
+from medoidal.runtime.threads import parallel_map
+from medoidal.spaces.base import Space
+
+
+class Assignment(NamedTuple):
+    """Labels are positions in `medoids`, ties going to the lowest. With one medoid, the second distance is infinite."""
+
+    medoids: Indices
+    labels: Indices
+    distances: Floats
+    second_labels: Indices
+    second_distances: Floats
+    loss: float
+
+
+def assign(space: Space, medoids: Indices) -> Assignment:
+    labels, distances = np.empty((2, space.n_points), np.intp), np.empty((2, space.n_points))
+
+    def rank(some: slice) -> None:
+        _rank_two(space.glance(space.points[some], medoids), some.start, labels, distances)
+
+    parallel_map(rank, space.row_batches(space.n_points, max(len(medoids), 64)))
+    return Assignment(
+        medoids, labels[0], distances[0], labels[1], distances[1], weighted_sum(space.weights, distances[0])
+    )
+
+
+@kernel
+def _rank_two(block: Floats, first_point: int, labels: Indices, distances: Floats) -> None:
+    """Find each row's lowest cost, strike it out of `block`, and find the lowest again."""
+    n_rows, k = block.shape
+    for rank in range(2):
+        for row in range(n_rows):
+            low = load_some(block, row * k, k, np.inf)
+            for column in range(LANES, k, LANES):
+                low = minimum(low, load_some(block, row * k + column, k - column, np.inf))
+            best = lowest(low)
+            label = 0
+            for column in range((k - 1) // LANES * LANES, -1, -LANES):
+                found = lanes_equal(load_some(block, row * k + column, k - column, np.nan), best)
+                label = column + first_bit(found) if found else label
+            labels[rank, first_point + row], distances[rank, first_point + row] = label, best
+            block[row, label] = np.inf

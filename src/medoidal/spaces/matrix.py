@@ -1,0 +1,118 @@
+"""Costs read from a stored matrix, in place."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from medoidal.metrics.base import Tiles
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.compile import kernel
+from medoidal.runtime.lanes import at
+from medoidal.runtime.machine import fits_in_memory
+from medoidal.spaces.base import Space
+
+# Reading a cost back from memory beats computing it again only above this many nanoseconds.
+_WORTH_STORING = 1.5
+
+
+class MatrixSpace(Space):
+    """A checked matrix of points by candidates, in any order and of any real type, or SciPy's condensed form."""
+
+    cost = 1.0
+
+    def __init__(self, matrix: Array, square: bool, largest: float = 0.0, plain: bool = True) -> None:
+        """`plain` is false if some entries are infinite or rounded below zero. `largest` is the largest finite one."""
+        self.matrix, self.square, self.plain, self._largest = read_only(matrix), square, plain, largest
+        self.dtype = np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64
+        if matrix.ndim == 1:
+            self.n_points = self.n_candidates = condensed_side(len(matrix))
+            self.symmetric = True
+        else:
+            self.n_points, self.n_candidates = matrix.shape
+
+    @cached_property
+    def unreachable(self) -> float:  # type: ignore[override]
+        if self.plain:
+            return np.inf
+        weights = self.weights[self.weights > 0]
+        return float(self.dtype(min(2 * (self._largest or 1) * float(weights.sum() / weights.min()), 1e37)))
+
+    def fill(self, tiles: Tiles, out: Floats) -> None:
+        if self.matrix.ndim == 1:
+            _gather_condensed(self.matrix, self.n_points, *tiles, out)
+        elif abs(self.matrix.strides[0]) < abs(self.matrix.strides[1]):
+            _gather(self.matrix.T, True, *tiles, out)
+        else:
+            _gather(self.matrix, False, *tiles, out)
+        if not self.plain:
+            np.clip(out, 0, self.unreachable, out=out)
+
+    def stripe(self, points: Indices, some: slice) -> tuple[Floats, Indices, int]:
+        matrix = self.matrix
+        readable = self.plain and matrix.ndim == 2 and matrix.flags.c_contiguous and matrix.dtype == self.dtype
+        if readable and self.n_allowed == self.n_candidates:
+            return matrix, points, some.start
+        return super().stripe(points, some)
+
+
+def condensed_side(length: int) -> int:
+    return (1 + math.isqrt(1 + 8 * length)) // 2
+
+
+def stored_if_cheaper(space: Space) -> Space:
+    """For a solver that reads all pairs several times: the space with its matrix stored, where that pays and fits."""
+    n_bytes = space.n_points * space.n_candidates * np.dtype(space.dtype).itemsize
+    if space.cost < _WORTH_STORING or not fits_in_memory(2 * n_bytes):
+        return space
+    stored = MatrixSpace(space.block(space.points, np.arange(space.n_candidates)), space.square)
+    stored.weights, stored.allowed = space.weights, space.allowed
+    stored.symmetric, stored.triangle_power = space.symmetric, space.triangle_power
+    return stored
+
+
+@kernel
+def _gather(
+    matrix: Array,
+    transposed: bool,
+    rows: Indices,
+    row_starts: Indices,
+    columns: Indices,
+    column_starts: Indices,
+    out: Floats,
+) -> None:
+    """Copy tiles out of `matrix`, always reading along its rows."""
+    offset = 0
+    for tile in range(row_starts.size - 1):
+        top, height = row_starts[tile], row_starts[tile + 1] - row_starts[tile]
+        left, width = column_starts[tile], column_starts[tile + 1] - column_starts[tile]
+        outer, outer_start, n_outer, outer_step = rows, top, height, width
+        inner, inner_start, n_inner, inner_step = columns, left, width, 1
+        if transposed:
+            outer, outer_start, n_outer, outer_step = columns, left, width, 1
+            inner, inner_start, n_inner, inner_step = rows, top, height, width
+        for i in range(n_outer):
+            source = np.uintp(at(outer, outer_start + i))
+            for j in range(n_inner):
+                target = np.uintp(offset + i * outer_step + j * inner_step)
+                out[target] = matrix[source, np.uintp(at(inner, inner_start + j))]
+        offset += height * width
+
+
+@kernel
+def _gather_condensed(
+    condensed: Array,
+    n: int,
+    rows: Indices,
+    row_starts: Indices,
+    columns: Indices,
+    column_starts: Indices,
+    out: Floats,
+) -> None:
+    offset = 0
+    for tile in range(row_starts.size - 1):
+        for row in range(row_starts[tile], row_starts[tile + 1]):
+            for column in range(column_starts[tile], column_starts[tile + 1]):
+                low, high = min(rows[row], columns[column]), max(rows[row], columns[column])
+                out[offset] = 0 if low == high else condensed[low * (2 * n - low - 3) // 2 + high - 1]
+                offset += 1

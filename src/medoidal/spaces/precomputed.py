@@ -1,0 +1,99 @@
+"""Check the user's matrix of costs, in one pass at the speed of memory."""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.metrics.numbers import as_numbers
+from medoidal.runtime.arrays import Array, slices
+from medoidal.runtime.threads import parallel_map
+from medoidal.spaces.matrix import MatrixSpace, condensed_side
+
+# Shares of the largest entry. 1 - cos rounds to just below zero, and the root of a rounded square to well above it.
+_NEGATIVE_ROUNDING = {4: 1e-6, 8: 1e-12}
+_DIAGONAL_ROUNDING = 2e-3
+_LARGEST_COST = 1e30
+
+
+def matrix_space(X: Any) -> MatrixSpace:
+    """Return the space of a matrix to fit."""
+    matrix = as_cost_matrix(X)
+    largest, plain = check_costs(matrix)
+    square = matrix.ndim == 1 or _has_zero_diagonal(matrix, largest)
+    if not square and _looks_like_similarities(matrix):
+        raise ValueError(
+            "The precomputed matrix looks like similarities: its diagonal holds each row's largest value "
+            f"(D[0, 0] = {matrix[0, 0]}). Pass distances, which are 0 on the diagonal, such as S.max() - S."
+        )
+    return MatrixSpace(matrix, square, largest, plain)
+
+
+def as_cost_matrix(X: Any) -> Array:
+    if hasattr(X, "tocsr"):
+        raise TypeError("A precomputed matrix must be dense, not sparse: a missing entry could mean 0 or infinity")
+    matrix = as_numbers(X, "The precomputed matrix")
+    if matrix.ndim not in (1, 2) or not matrix.size:
+        raise ValueError(f"The precomputed matrix must have two dimensions and not be empty, got shape {matrix.shape}")
+    if matrix.ndim == 1 and (n := condensed_side(len(matrix))) * (n - 1) // 2 != len(matrix):
+        raise ValueError(f"A condensed matrix has n(n-1)/2 entries for some n, but this one has {len(matrix)}")
+    if matrix.dtype.kind == "b":
+        return matrix.view(np.uint8)
+    if not matrix.dtype.isnative or matrix.dtype.char in "eg":
+        return matrix.astype(np.float32 if matrix.itemsize <= 2 else np.float64)
+    return matrix
+
+
+def check_costs(matrix: Array) -> tuple[float, bool]:
+    """Refuse NaN and negative entries. Return the largest finite entry, and whether all can be used as they stand."""
+    lines = matrix.T if matrix.flags.f_contiguous else matrix
+    parts = [lines[some] for some in slices(len(lines), (1 << 21) * len(lines) // lines.size)]
+    # Read as unsigned integers, floats keep their order, and negatives, NaN and infinity come above them all.
+    bits = np.dtype(f"u{matrix.itemsize}")
+    largest = float(max(parallel_map(lambda part: part.view(bits).max(), parts)).view(matrix.dtype))
+    if not np.signbit(largest) and largest <= _LARGEST_COST:
+        return largest, True
+    largest = float(max(parallel_map(lambda part: part.max(where=part <= _LARGEST_COST, initial=0), parts)))
+    floor = -largest * _NEGATIVE_ROUNDING[matrix.itemsize] if matrix.dtype.kind == "f" else 0
+    for some in slices(len(matrix), (1 << 21) * len(matrix) // matrix.size):
+        part = matrix[some]
+        bad = ~(part >= floor) | ((part > _LARGEST_COST) & (part < np.inf))
+        if bad.any():
+            first, *rest = np.argwhere(bad)[0].tolist()
+            cell = [some.start + first, *rest]
+            value = matrix[tuple(cell)]
+            if value > 0:
+                raise ValueError(
+                    f"The precomputed matrix has {value} at D{cell}; use inf for costs above {_LARGEST_COST}"
+                )
+            fault = "NaN" if np.isnan(value) else f"the negative entry {value}"
+            raise ValueError(f"Negative values in data or NaN: the precomputed matrix has {fault} at D{cell}")
+    return largest, False
+
+
+def _has_zero_diagonal(matrix: Array, largest: float) -> bool:
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    diagonal = matrix.diagonal()
+    worst = int(diagonal.argmax())
+    if diagonal[worst] == 0:
+        return True
+    # Rounding leaves fractions, far below the row's usual cost.
+    usual = min(float(np.median(matrix[worst])), largest) or largest
+    return bool(diagonal[worst] % 1 and diagonal[worst] <= _DIAGONAL_ROUNDING * usual)
+
+
+def _looks_like_similarities(matrix: Array) -> bool:
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    some = np.arange(0, len(matrix), len(matrix) // 64 + 1)
+    rows, own = matrix[some], matrix[some, some]
+    return bool(np.isfinite(own).all() and (own >= rows.max(axis=1) * (1 - 1e-6)).all() and (own > rows.T).any())
+
+
+def looks_like_distances(rows: Any) -> bool:
+    """Whether features are square, symmetric and zero on the diagonal, judged on a sample."""
+    if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "iuf" or rows.shape != (len(rows),) * 2:
+        return False
+    step = len(rows) // 64 + 1
+    sample = rows[::step, ::step]
+    return len(rows) > 2 and not rows.diagonal().any() and sample.min() >= 0 and np.allclose(sample, sample.T)
