@@ -1,0 +1,1 @@
+"""The algorithms, one a file. Each sees the data only as a space."""

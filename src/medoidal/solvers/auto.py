@@ -1,0 +1,21 @@
+"""The default method: pick the search that suits the size and shape of the problem."""
+
+from medoidal.runtime.arrays import Indices
+from medoidal.solvers import exhaustive, line, rounds, survey
+from medoidal.solvers.problem import Problem, Solution
+from medoidal.spaces.rows import RowSpace, ScannedSpace
+
+
+def solve(problem: Problem, start: Indices | None) -> Solution:
+    space = problem.space
+    if exhaustive.is_tiny(problem):
+        return exhaustive.solve(problem)
+    if (positions := space.line()) is not None:
+        solution = line.solve(problem, positions)
+        if solution.stop_reason != "converged":
+            return solution
+        start = solution.medoids
+    at_hand = isinstance(space, RowSpace) and space.n_points <= 1.5 * survey.sample_size(problem.k)
+    if isinstance(space, ScannedSpace) and not at_hand:
+        return survey.solve(problem, start)
+    return rounds.search(problem, start)
