@@ -1,0 +1,141 @@
+"""scikit-learn's conventions, thinly, over `fit`."""
+
+from numbers import Number
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from medoidal.fit import fit_data
+from medoidal.fit.arguments import check_weights
+from medoidal.fit.options import Options
+from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.runtime.threads import use_threads
+
+
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """K-medoids clustering: the k rows that have the smallest sum of distances to the rest.
+
+    The parameters are those of :func:`medoidal.k_medoids`.
+
+    Attributes
+    ----------
+    medoid_indices_ : the row number of each medoid.
+    cluster_centers_ : the medoids' rows, or None with ``metric="precomputed"``.
+    labels_ : each row's cluster.
+    inertia_ : the weighted sum of each row's distance to its medoid, not squared.
+    n_iter_ : the iterations of the best run.
+    lower_bound_, gap_ : a loss that no clustering beats, and the share by which `inertia_` exceeds it, if certified.
+    stop_reason_ : "converged", "optimal", "max_iter" or "time_limit".
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        method: str = "auto",
+        init: Any = "auto",
+        n_init: int = 1,
+        max_iter: int = 300,
+        min_size: int | None = None,
+        max_size: int | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.method = method
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.min_size = min_size
+        self.max_size = max_size
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, fixed: Any = None, candidates: Any = None
+    ) -> Self:
+        """Find the medoids of `X`. `y` is ignored."""
+        options = Options(**{name: getattr(self, name) for name in Options.__dataclass_fields__})
+        self._refuse_flat(X)
+        space, result = fit_data(X, self.n_clusters, options, sample_weight, fixed, candidates)
+        if not space.square:
+            raise ValueError(
+                f"KMedoids needs a square matrix with a zero diagonal, and this one, of shape {np.shape(X)}, isn't. "
+                "For points by sites, use medoidal.k_medoids."
+            )
+        validate_data(self, X, skip_check_array=True)
+        self._model = result.model
+        self.medoid_indices_, self.labels_, self.inertia_ = result.medoids, result.labels, result.loss
+        self.cluster_centers_ = None if self._precomputed else _take(X, result.medoids, result.model.centres)
+        self.n_iter_, self.stop_reason_ = result.n_iter, result.stop_reason
+        self.lower_bound_, self.gap_ = result.lower_bound, result.gap
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """Return the label of each row's nearest medoid. After a matrix, `X` is new rows by fitted rows."""
+        self._check_new(X)
+        with use_threads(self.n_jobs):
+            return self._model.nearest(X)[0]
+
+    def transform(self, X: Any) -> Floats:
+        """Return the distance from each row to each medoid."""
+        self._check_new(X)
+        with use_threads(self.n_jobs):
+            return self._model.distances(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the loss on `X`, so that higher is better."""
+        self._check_new(X)
+        with use_threads(self.n_jobs):
+            distances = self._model.nearest(X)[1]
+        return -weighted_sum(check_weights(1 if sample_weight is None else sample_weight, len(distances)), distances)
+
+    @property
+    def _precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.medoid_indices_)
+
+    def _check_new(self, X: Any) -> None:
+        check_is_fitted(self)
+        self._refuse_flat(X)
+        if not self._precomputed:
+            # The metric checks the number of columns, where that is fixed.
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+
+    def _refuse_flat(self, X: Any) -> None:
+        """scikit-learn won't guess whether flat numbers are one row or one column."""
+        if (
+            self._precomputed
+            or callable(self.metric)
+            or not (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1)
+        ):
+            return
+        if isinstance(next(iter(X), None), Number):
+            raise ValueError(
+                f"Expected a 2D array, got {len(X)} flat numbers. Reshape your data with X.reshape(-1, 1) "
+                "if it is one column, or X.reshape(1, -1) if it is one row."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._precomputed
+        return tags
+
+
+def _take(X: Any, medoids: Indices, centres: Any) -> Any:
+    """The medoids' rows: an array where the metric takes plain numbers, as `KMeans` gives, and else of X's own kind."""
+    return centres.copy() if isinstance(centres, np.ndarray) and centres.ndim == 2 else _safe_indexing(X, medoids)

@@ -1,0 +1,113 @@
+"""Check the arguments that speak of rows: weights, fixed and allowed medoids, and a start."""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.fit.options import check_integer
+from medoidal.metrics.numbers import as_numbers
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.spaces.base import Space
+from medoidal.spaces.rows import RowSpace
+
+
+def check_weights(sample_weight: Any, n_points: int) -> Floats:
+    """Return a float64 copy of the weights."""
+    given = as_numbers(sample_weight, "sample_weight") if np.ndim(sample_weight) else np.full(n_points, sample_weight)
+    if given.shape != (n_points,):
+        raise ValueError(f"sample_weight must have one value for each of {n_points} rows, but has shape {given.shape}")
+    weights = given.astype(np.float64)
+    if not 0 <= weights.min() <= weights.max() < np.inf:
+        row = np.argmin((weights >= 0) & (weights < np.inf))
+        raise ValueError(f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}")
+    return weights
+
+
+def check_rows(name: str, given: Any, n_candidates: int) -> Indices:
+    """Return the row numbers that `given` lists, or marks in a boolean mask."""
+    rows = np.asarray(sorted(given) if isinstance(given, set | frozenset) else given)
+    if rows.dtype.kind == "b":
+        if rows.shape != (n_candidates,):
+            raise ValueError(
+                f"{name} as a mask needs one value for each of {n_candidates} rows, got shape {rows.shape}"
+            )
+        return np.flatnonzero(rows)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise ValueError(f"{name} must be a list of row numbers or a boolean mask, got {given!r:.80}")
+    if (outside := rows[(rows < 0) | (rows >= n_candidates)]).size:
+        raise ValueError(f"{name} names row {outside[0]}, outside the range 0..{n_candidates - 1}")
+    return rows.astype(np.intp)
+
+
+def _check_distinct(name: str, rows: Indices) -> Indices:
+    ordered = np.sort(rows)
+    if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+        raise ValueError(f"{name} repeats row {repeated[0]}; medoids must be different rows")
+    return rows
+
+
+def restrict(space: Space, sample_weight: Any, fixed: Any, candidates: Any) -> Indices:
+    """Give the space its weights and allowed candidates, and return the fixed medoids."""
+    fixed_rows = np.empty(0, np.intp)
+    if fixed is not None:
+        fixed_rows = _check_distinct("fixed", check_rows("fixed", fixed, space.n_candidates))
+    allowed = None if candidates is None else check_rows("candidates", candidates, space.n_candidates)
+    if sample_weight is not None:
+        space.weights = check_weights(sample_weight, space.n_points)
+        if not space.weights.any():
+            raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero")
+        if allowed is None and space.square and not space.weights.all():
+            allowed = np.flatnonzero(space.weights)
+    if allowed is not None:
+        marks = np.zeros(space.n_candidates, np.bool_)
+        marks[allowed] = marks[fixed_rows] = True
+        space.allowed = np.flatnonzero(marks)
+    return fixed_rows
+
+
+def check_k(k: Any, space: Space, fixed: Indices) -> int:
+    check_integer("n_clusters", k, 1)
+    if k > space.n_candidates:
+        what = f"rows (n_samples={space.n_points})" if space.square else f"sites ({space.n_candidates})"
+        raise ValueError(f"n_clusters={k} is more than the number of {what}")
+    if k > space.n_allowed:
+        raise ValueError(
+            f"n_clusters={k} is more than the {space.n_allowed} rows that may be medoids: "
+            "those that candidates names or, without it, those whose sample_weight isn't 0"
+        )
+    if k < len(fixed):
+        raise ValueError(f"fixed names {len(fixed)} medoids, more than n_clusters={k}")
+    return int(k)
+
+
+def check_start(init: Any, space: Space, k: int, fixed: Indices) -> Indices:
+    """Return the medoids that `init` gives as row numbers or as rows, in its order."""
+    if (given := init.shape[0] if hasattr(init, "shape") else len(init)) != k:
+        raise ValueError(f"init must give n_clusters={k} medoids, but gives {given}")
+    flat = getattr(init, "ndim", 1) == 1 and not hasattr(init, "columns")
+    if flat and all(isinstance(item, int | np.integer) for item in init):
+        start = _check_distinct("init", check_rows("init", init, space.n_candidates))
+    elif isinstance(space, RowSpace):
+        start = _nearest_rows(init, space)
+    else:
+        raise ValueError(f"With this input, init must be a name or row numbers, got {init!r:.80}")
+    if space.n_allowed < space.n_candidates and (barred := np.setdiff1d(start, space.allowed)).size:
+        raise ValueError(f"init names row {barred[0]}, which has no weight or isn't among the candidates")
+    if (missing := np.setdiff1d(fixed, start)).size:
+        raise ValueError(f"init must include the fixed medoids, but lacks row {missing[0]}")
+    return start
+
+
+def _nearest_rows(init: Any, space: RowSpace) -> Indices:
+    """For each given row, the nearest allowed row that an earlier one hasn't taken."""
+    try:
+        given = RowSpace(space.metric, space.metric.encode(init))
+    except ValueError as error:
+        raise ValueError(f"init must be a name, row numbers, or rows like those of X. {error}") from None
+    across = given.against(space).precise()
+    places: list[int] = []
+    for some in across.row_batches(given.n_points, 64 * space.n_allowed):
+        for costs in across.block(given.points[some], space.allowed):
+            costs[places] = np.inf
+            places.append(int(costs.argmin()))
+    return space.allowed[places]
