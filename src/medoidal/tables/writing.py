@@ -1,0 +1,138 @@
+"""Write a table's rows back, as typed, with new columns beside them."""
+
+import codecs
+import csv
+import io
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from medoidal.tables.atomic import replacing
+from medoidal.tables.table import Dialect, Table, TableError, count, distinct_names
+
+_FORMULA = r"^\s*[=@+-]"
+_HARMLESS = r"^\s*[-+]+\s*$|^\s*[-+][\d\s.,'%\p{Sc}]+(?:[eE][-+]?\d+)?$"
+_TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".tab", ".dat", ".out")
+
+
+def check_format(path: Path, table: Table | None = None) -> None:
+    """Raise now what `write_table` would raise after the fit."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_TEXT_SUFFIXES, ".parquet", ".xlsx"):
+        raise TableError(f"Can't write {path.name}: end its name with .csv, .tsv, .parquet or .xlsx.")
+    if suffix == ".xlsx":
+        from medoidal.tables.workbook import SHEET_COLUMNS, SHEET_ROWS
+
+        import_module("xlsxwriter")
+        if table and (table.height >= SHEET_ROWS or table.width + 3 > SHEET_COLUMNS):
+            raise TableError(
+                f"A workbook holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns. Write CSV or Parquet instead."
+            )
+    if table and suffix != ".parquet":
+        for name, dtype in zip(table.names, table.cells.collect_schema().dtypes(), strict=True):
+            if dtype.is_nested() or dtype == pl.Binary:
+                raise TableError(f"Column {name!r} holds {dtype}, which only Parquet output can keep.")
+
+
+def write_table(path: Path, table: Table, added: pl.DataFrame, decimal: str = ".") -> list[str]:
+    """Write to `path`, or to standard output for "-". Return what the user should be told."""
+    new_names = distinct_names([*table.names, *added.columns])[table.width :]
+    notes = [
+        f"The file has a column {old!r} already, so the new one is {new!r}."
+        for old, new in zip(added.columns, new_names, strict=True)
+        if old != new
+    ]
+    headings = [*(table.headings or table.names), *new_names]
+    suffix = path.suffix.lower()
+    if str(path) == "-":
+        return notes + _write_text(sys.stdout.buffer, headings, table, added, table.dialect, decimal)
+    with replacing(path) as file:
+        if suffix == ".parquet":
+            frame = pl.DataFrame([_narrow(cells, decimal) for cells in table.cells.collect()]).hstack(added)
+            frame.columns = distinct_names(
+                heading or name for heading, name in zip(headings, table.names + new_names, strict=True)
+            )
+            packed = io.BytesIO()  # so that a full disk is an OSError here as elsewhere
+            frame.write_parquet(packed)
+            file.write(packed.getbuffer())
+        elif suffix == ".xlsx":
+            from medoidal.tables.workbook import write_workbook
+
+            write_workbook(file, headings, _sheet_rows(table, added, decimal))
+        else:
+            dialect = table.dialect
+            if suffix == ".tsv":
+                dialect = replace(dialect, delimiter="\t")
+            elif suffix == ".csv" and dialect.delimiter == " ":
+                dialect = replace(dialect, delimiter=",")
+            notes += _write_text(file, headings, table, added, dialect, decimal)
+    return notes
+
+
+def _batches(table: Table, added: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    start = 0
+    for batch in table.batches():
+        yield batch.hstack(added.slice(start, batch.height))
+        start += batch.height
+
+
+def _write_text(
+    file: IO[bytes], headings: list[str], table: Table, added: pl.DataFrame, dialect: Dialect, decimal: str
+) -> list[str]:
+    encode = codecs.getincrementalencoder(dialect.encoding)().encode
+    header, guarded = _guard(pl.Series(headings))
+    line = io.StringIO()
+    csv.writer(line, delimiter=dialect.delimiter).writerow(header)
+    file.write(encode(line.getvalue().removesuffix("\r\n") + dialect.line_end))
+    for batch in _batches(table, added):
+        texts = batch.select(pl.col(pl.String, pl.Categorical), pl.selectors.enum()).cast(pl.String)
+        for suspect in texts.select(pl.all().str.contains(_FORMULA).any()):
+            if suspect.item():
+                safe, changes = _guard(texts[suspect.name])
+                batch, guarded = batch.with_columns(safe), guarded + changes
+        batch = batch.with_columns(pl.col(pl.Duration).dt.to_string("iso"))
+        text = batch.write_csv(
+            include_header=False,
+            separator=dialect.delimiter,
+            line_terminator=dialect.line_end,
+            decimal_comma=decimal == ",",
+        )
+        file.write(encode(text))
+    file.flush()
+    return [f"Put ' before {count(guarded, 'cell')} that a spreadsheet would run as a formula."] if guarded else []
+
+
+def _guard(cells: pl.Series) -> tuple[pl.Series, int]:
+    risky = (cells.str.contains(_FORMULA) & ~cells.str.contains(_HARMLESS)).fill_null(False)
+    changes = int(risky.sum())
+    return (("'" + cells).zip_with(risky, cells).alias(cells.name) if changes else cells), changes
+
+
+def _exact_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """The cells that lose nothing by becoming numbers (no leading zero, no sixteenth digit), and null for the rest."""
+    text = cells.str.strip_chars()
+    plain = text.str.contains(rf"^-?(?:(?:0|[1-9][0-9]*)[{decimal}][0-9]{{1,17}}|0|[1-9][0-9]{{0,14}})$")
+    return text.set(~plain.fill_null(False), None).str.replace(",", ".", literal=True).cast(pl.Float64)
+
+
+def _narrow(cells: pl.Series, decimal: str) -> pl.Series:
+    if cells.dtype != pl.String or (numbers := _exact_numbers(cells, decimal)).null_count() > cells.null_count():
+        return cells
+    return numbers if cells.str.contains(decimal, literal=True).any() else numbers.cast(pl.Int64)
+
+
+def _sheet_rows(table: Table, added: pl.DataFrame, decimal: str) -> Iterator[tuple[object, ...]]:
+    for batch in _batches(table, added):
+        columns = []
+        for cells in batch.cast({pl.Decimal: pl.String}):
+            values = cells.to_list()
+            if cells.dtype == pl.String:
+                numbers = _exact_numbers(cells, decimal)
+                values = [text if number is None else number for text, number in zip(values, numbers, strict=True)]
+            columns.append(values)
+        yield from zip(*columns, strict=True)
