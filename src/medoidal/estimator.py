@@ -1,15 +1,16 @@
 """scikit-learn's conventions, thinly, over `fit`."""
 
+import copy
 from numbers import Number
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from medoidal.fit import fit_data
 from medoidal.fit.arguments import check_weights
+from medoidal.fit.model import Model
 from medoidal.fit.options import Options
 from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.threads import use_threads
@@ -77,7 +78,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         validate_data(self, X, skip_check_array=True)
         self._model = result.model
         self.medoid_indices_, self.labels_, self.inertia_ = result.medoids, result.labels, result.loss
-        self.cluster_centers_ = None if self._precomputed else _take(X, result.medoids, result.model.centres)
+        self.cluster_centers_ = _take(X, result.model)
         self.n_iter_, self.stop_reason_ = result.n_iter, result.stop_reason
         self.lower_bound_, self.gap_ = result.lower_bound, result.gap
         return self
@@ -112,8 +113,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _check_new(self, X: Any) -> None:
         check_is_fitted(self)
         self._refuse_flat(X)
-        if not self._precomputed:
-            # The metric checks the number of columns, where that is fixed.
+        if self._model.metric is not None and self._model.metric.plain_rows:
+            # This checks the columns' names, and the metric their number.
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
 
     def _refuse_flat(self, X: Any) -> None:
@@ -136,6 +137,12 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return tags
 
 
-def _take(X: Any, medoids: Indices, centres: Any) -> Any:
+def _take(X: Any, model: Model) -> Any:
     """The medoids' rows: an array where the metric takes plain numbers, as `KMeans` gives, and else of X's own kind."""
-    return centres.copy() if isinstance(centres, np.ndarray) and centres.ndim == 2 else _safe_indexing(X, medoids)
+    if model.metric is None:
+        return None
+    if model.metric.plain_rows:
+        return copy.copy(model.centres)
+    if hasattr(X, "take"):
+        return X.take(model.medoids, axis=0) if hasattr(X, "ndim") else X.take(model.medoids)
+    return X[model.medoids] if hasattr(X, "shape") else [X[row] for row in model.medoids.tolist()]

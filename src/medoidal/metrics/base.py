@@ -66,8 +66,13 @@ class Metric:
     finest: float = 0.0
     """The shortest typical distance that `search_dtype` resolves well enough to search with."""
 
-    def fit(self, X: Any) -> Rows:
-        """Learn what the distance needs from the training data, and return `encode(X)`."""
+    plain_rows: bool = False
+    """Whether rows are the user's own numbers, with a fixed number of columns in a fixed order."""
+
+    allows_nan: bool = False
+
+    def fit(self, X: Any, *others: Any) -> Rows:
+        """Learn what the distance needs from `X` and any other tables like it, and return `encode(X)`."""
         return self.encode(X)
 
     def encode(self, X: Any) -> Rows:
@@ -92,8 +97,8 @@ class Metric:
         return None
 
     def state(self) -> dict[str, Any]:
-        """Return the parameters and all that `fit` learnt, as JSON values and numeric arrays."""
-        return dict(vars(self))
+        """Return all that a fitted metric needs, as JSON values and numeric arrays."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up what `state` returned."""

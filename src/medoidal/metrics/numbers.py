@@ -1,6 +1,7 @@
 """Turn the user's table of numbers into an array, or say which cell is in the way."""
 
 from collections.abc import Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ def as_numbers(X: Any, what: str = "X", advice: str = "") -> Array:
     try:
         array = np.asarray(X)
     except ValueError:
-        raise ValueError(_describe_ragged(X, what)) from None
+        raise ValueError(describe_ragged(X, what)) from None
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {what} has type {array.dtype}")
     if array.dtype.kind in "biuf":
@@ -34,7 +35,7 @@ def as_numbers(X: Any, what: str = "X", advice: str = "") -> Array:
     return cells.astype(np.float64)
 
 
-def _describe_ragged(X: Any, what: str) -> str:
+def describe_ragged(X: Any, what: str) -> str:
     lengths = [len(row) if isinstance(row, Sized) else 1 for row in X]
     for row, length in enumerate(lengths):
         if length != lengths[0]:
@@ -54,14 +55,30 @@ def as_table(X: Any, n_columns: int | None = None) -> Array:
     table = as_numbers(X, advice='For tables with text, dates or categories, use metric="gower".')
     if table.ndim == 1:
         table = table[:, None]
-    if table.ndim != 2:
-        raise ValueError(f"X must have two dimensions, rows by columns, but has shape {table.shape}")
-    if not table.size:
-        missing = "feature(s)" if len(table) else "sample(s)"
-        raise ValueError(f"X is empty: it has 0 {missing} (shape={table.shape}) while a minimum of 1 is required.")
-    if n_columns is not None and table.shape[1] != n_columns:
-        raise ValueError(f"X has {table.shape[1]} features, but KMedoids is expecting {n_columns} features as input.")
+    check_shape(table.shape, n_columns)
     return table
+
+
+def check_shape(shape: tuple[int, ...], n_columns: int | None = None) -> None:
+    if len(shape) != 2:
+        raise ValueError(f"X must have two dimensions, rows by columns, but has shape {shape}")
+    if 0 in shape:
+        missing = "feature(s)" if shape[0] else "sample(s)"
+        raise ValueError(f"X is empty: it has 0 {missing} (shape={shape}) while a minimum of 1 is required.")
+    if n_columns is not None and shape[1] != n_columns:
+        raise ValueError(f"X has {shape[1]} features, but KMedoids is expecting {n_columns} features as input.")
+
+
+def check_parameter(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"The metric's parameter {name!r} must be a number from {low:g} to {high:g}, got {value!r}")
+    return float(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"The metric's parameter {name!r} must be True or False, got {value!r}")
+    return bool(value)
 
 
 def largest_magnitude(table: Array, X: Any = None, limit: float = 1e150) -> float:

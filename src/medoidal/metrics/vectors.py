@@ -30,10 +30,11 @@ _SINGLE_RANGE = 1e12
 
 class VectorMetric(Metric):
     search_dtype = np.float32
+    plain_rows = True
     squares = True
     n_columns: int | None = None
 
-    def fit(self, X: Any) -> Rows:
+    def fit(self, X: Any, *others: Any) -> Rows:
         table = as_table(X)
         magnitude = largest_magnitude(table, X)
         self.n_columns = table.shape[1]

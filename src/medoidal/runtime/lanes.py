@@ -1,8 +1,8 @@
 """Short vectors of floats as values inside kernels.
 
 Numba's own vectoriser cannot keep a block of sums in registers, and it gives up on loops as short as ours. These
-primitives emit LLVM's portable vector operations, which LLVM maps to AVX-512, AVX2 or NEON. Vectors take `+`, `-` and
-`*`, and a scalar beside a vector is spread over its lanes. Arrays are flat and contiguous, and no index is checked.
+primitives emit LLVM's portable vector operations, which LLVM maps to AVX-512, AVX2 or NEON. Vectors take `+`, `-`, `*`
+and `/`, and a scalar beside a vector is spread over its lanes. Arrays are flat and contiguous, and no index is checked.
 
 Numba's cache doesn't watch this file: after editing it, delete the `__pycache__` folders.
 """
@@ -165,6 +165,7 @@ def _llvm_function(name: str) -> Callable[..., Any]:
 _elementwise(operator.add, 2, lambda builder, _, a, b: builder.fadd(a, b))
 _elementwise(operator.sub, 2, lambda builder, _, a, b: builder.fsub(a, b))
 _elementwise(operator.mul, 2, lambda builder, _, a, b: builder.fmul(a, b))
+_elementwise(operator.truediv, 2, lambda builder, _, a, b: builder.fdiv(a, b))
 minimum = _primitive(2, lambda builder, _, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = _primitive(2, lambda builder, _, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 filled = _primitive(2, lambda builder, _, like, value: value)

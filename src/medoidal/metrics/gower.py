@@ -1,0 +1,282 @@
+"""Gower's distance between rows of mixed types, as R's `daisy` defines it."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medoidal.metrics.base import Metric, Rows, Tiles
+from medoidal.metrics.columns import Column, label, read_columns
+from medoidal.metrics.numbers import check_shape
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.compile import kernel, step
+from medoidal.runtime.lanes import (
+    PANEL_BYTES,
+    absolute,
+    at,
+    filled,
+    load_panel,
+    maximum,
+    minimum,
+    multiply_add,
+    store_some,
+)
+
+TYPES = ("numeric", "date", "ordered", "nominal", "boolean", "asymmetric")
+
+# A column that two rows both lack counts for this little: alone it makes their distance 0 / tiny, not 0 / 0.
+_TINY = 1e-30
+_NEW_CATEGORY = -1e6
+
+
+class Summary(NamedTuple):
+    """What one part of a table shows of one column."""
+
+    name: Any
+    named: bool
+    kind: str | None
+    low: float = np.inf
+    high: float = -np.inf
+    seen: frozenset[str] = frozenset()
+    order: list[str] | None = None
+
+
+class Gower(Metric):
+    """The weighted mean, over the columns that both rows have, of a difference from 0 to 1.
+
+    `weights` and `types` are by column name. A type is one of `TYPES`, or an ordered column's levels, lowest first.
+    In rows, numbers are scaled to their range, and categories are even numbers, whose differences are cut off at 1.
+    """
+
+    name = "gower"
+    allows_nan = True
+    search_dtype = np.float32
+    finest = 1e-4
+
+    def __init__(
+        self, weights: Mapping[Any, float] | Sequence[float] | None = None, types: Mapping[Any, Any] | None = None
+    ) -> None:
+        if not isinstance(weights, Mapping | list | tuple | np.ndarray | None) or not isinstance(types, Mapping | None):
+            raise ValueError(f"weights and types must be dicts by column name, got {weights!r} and {types!r}")
+        self._weights, self._types = {} if weights is None else weights, dict(types or {})
+        for name, kind in self._types.items():
+            if not (kind in TYPES if isinstance(kind, str) else isinstance(kind, list | tuple)):
+                raise ValueError(
+                    f"The type of column {name!r} must be one of {', '.join(TYPES)}, or a list of levels; got {kind!r}"
+                )
+
+    def fit(self, X: Any, *others: Any) -> Rows:
+        columns, named = read_columns(X)
+        self.learn([self._summarise(columns, named), *map(self.summarise, others)])
+        return self._note_gaps(self._encode(columns, named))
+
+    def _note_gaps(self, rows: Floats) -> Floats:
+        # Where pairs are compared on different columns, the triangle inequality can fail.
+        self.triangle_power = int(not self._asymmetric().any() and not np.isnan(rows.sum()))
+        return rows
+
+    def summarise(self, X: Any) -> list[Summary]:
+        """Return what `learn` needs to know of one part of the table."""
+        return self._summarise(*read_columns(X))
+
+    def _summarise(self, columns: list[Column], named: bool) -> list[Summary]:
+        weights = self._weigh([column.name for column in columns])
+        return [
+            self._summary(column, named) if weights[column.name] else Summary(column.name, named, None)
+            for column in columns
+        ]
+
+    def _summary(self, column: Column, named: bool) -> Summary:
+        kind, order = self._types.get(column.name) or column.kind(), column.order
+        if not isinstance(kind, str | None):
+            kind, order = "ordered", [label(level) for level in kind]
+        if kind is None:
+            return Summary(column.name, named, None)
+        if kind not in ("nominal", "ordered"):
+            numbers = column.numbers(kind)
+            low, high = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
+            return Summary(column.name, named, kind, float(low), float(high))
+        codes, values = column.categories
+        seen = frozenset(label(value) for value in values if value is not None)
+        if kind == "ordered" and order is None and column.kind() not in ("numeric", None):
+            raise ValueError(f"Give the levels of column {column.name!r} as its type, in a list from lowest to highest")
+        if order is not None and (stray := seen.difference(order)):
+            strays = np.array([value is not None and label(value) in stray for value in values])
+            column.refuse(int(strays[codes].argmax()), f"its levels are {order!r:.200}")
+        return Summary(column.name, named, kind, seen=seen, order=order)
+
+    def _weigh(self, names: list[Any]) -> dict[Any, float]:
+        given = self._weights
+        if not isinstance(given, Mapping):
+            if len(given) != len(names):
+                raise ValueError(f"weights has {len(given)} values for {len(names)} columns")
+            given = dict(zip(names, given, strict=True))
+        for name in (*given, *self._types):
+            if name not in names:
+                raise ValueError(f"metric_params names column {name!r}, but X's columns are {names!r:.300}")
+        for name, weight in given.items():
+            if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+                raise ValueError(f"The weight of column {name!r} must be finite and not negative, got {weight!r}")
+        return {name: float(given.get(name, 1)) for name in names}
+
+    def learn(self, parts: Sequence[list[Summary]]) -> None:
+        """Take the ranges and categories from the summaries of a table's parts. After this, `encode` works."""
+        names = [summary.name for summary in parts[0]]
+        self.named, self.n_columns, weights = parts[0][0].named, len(names), self._weigh(names)
+        aligned = [[part[place] for place in self._places(names, part, part[0].named)] for part in parts]
+        merged = [_merge(summaries) for summaries in zip(*aligned, strict=True)]
+        self.columns = [
+            {**column, "place": place, "weight": weights[column["name"]] / max(weights.values())}
+            for place, column in enumerate(merged)
+            if column is not None
+        ]
+        if not self.columns:
+            raise ValueError("Gower's distance needs a column that has a value, and a weight above 0; X has none")
+        self.triangle_power, self.cost = 0, 0.1 + len(self.columns) / 30
+        if max(len(column["levels"] or ()) for column in self.columns) > 1 << 22:
+            self.finest = 1e300
+
+    def _places(self, wanted: list[Any], given: Sequence[Column | Summary], named: bool) -> list[int]:
+        """Where each wanted column is among the given ones: by name, or in order if either side has no names."""
+        if not (named and self.named):
+            check_shape((1, len(given)), self.n_columns)
+            return list(range(len(given)))
+        places = {str(column.name): place for place, column in enumerate(given)}
+        if absent := [name for name in wanted if str(name) not in places]:
+            raise ValueError(f"X lacks columns that were there at fit: {absent!r:.300}")
+        return [places[str(name)] for name in wanted]
+
+    def encode(self, X: Any) -> Rows:
+        return self._encode(*read_columns(X))
+
+    def _encode(self, given: list[Column], named: bool) -> Floats:
+        places = self._places([column["name"] for column in self.columns], given, named)
+        if not (named and self.named):
+            places = [column["place"] for column in self.columns]
+        rows = np.empty((len(self.columns), len(given[0].cells)))
+        for values, column, place in zip(rows, self.columns, places, strict=True):
+            values[:] = _scale(given[place], column)
+        return rows.T
+
+    def _asymmetric(self) -> Array:
+        return np.array([column["kind"] == "asymmetric" for column in self.columns])
+
+    def prepare(self, rows: Rows, dtype: type) -> "Prepared":
+        weights: Floats = np.array([column["weight"] for column in self.columns], dtype)
+        caps = np.where([column["capped"] for column in self.columns], weights, np.inf).astype(dtype)
+        values = np.multiply(rows, weights, out=np.empty(rows.shape, dtype))
+        asymmetric = self._asymmetric()
+        return Prepared(read_only(values), bool(asymmetric.any() or np.isnan(values.sum())), weights, caps, asymmetric)
+
+    def fill(self, points: "Prepared", medoids: "Prepared", tiles: Tiles, out: Floats) -> None:
+        panel = np.zeros((len(self.columns), PANEL_BYTES // out.itemsize), out.dtype)
+        _fill(points.values, medoids.values, *tiles, points.gaps or medoids.gaps, *points[2:], panel, out)
+
+
+class Prepared(NamedTuple):
+    values: Floats
+    gaps: bool
+    """Whether the columns that count can differ from pair to pair."""
+    weights: Floats
+    caps: Floats
+    asymmetric: Array
+
+
+def _merge(summaries: Sequence[Summary]) -> dict[str, Any] | None:
+    """A column's scale, as JSON values, or None if it is never observed."""
+    name, kinds = summaries[0].name, sorted({summary.kind for summary in summaries if summary.kind})
+    if len(kinds) > 1:
+        raise ValueError(f"Column {name!r} is {' in some rows, and '.join(kinds)} in others; give its type")
+    low, high = min(summary.low for summary in summaries), max(summary.high for summary in summaries)
+    seen = frozenset().union(*(summary.seen for summary in summaries))
+    if low > high and not seen:
+        return None
+    kind, levels = kinds[0], None
+    if kind == "ordered":
+        levels = list(dict.fromkeys(level for summary in summaries for level in summary.order or ()))
+        levels = levels or sorted(seen, key=float)
+        ranks = [rank for rank, level in enumerate(levels) if level in seen]
+        low, high = ranks[0], ranks[-1]
+    elif kind not in ("numeric", "date"):
+        levels, low, high = sorted(seen) or None, 0, 0.5
+    # A constant column has no range to measure by, so any other value is a mismatch.
+    capped = kind not in ("numeric", "date") or low == high
+    return {"name": name, "kind": kind, "levels": levels, "low": low, "span": high - low, "capped": capped}
+
+
+def _scale(cells: Column, column: dict[str, Any]) -> Floats:
+    if column["levels"] is None:
+        numbers = cells.numbers(column["kind"]) - column["low"]
+        return numbers / column["span"] if column["span"] else 2 * np.sign(numbers)
+    span, low = column["span"] or 0.5, column["low"]
+    scaled = {level: (rank - low) / span for rank, level in enumerate(column["levels"])}
+    codes, values = cells.categories
+    return np.array([np.nan if value is None else scaled.get(label(value), _NEW_CATEGORY) for value in values])[codes]
+
+
+@step
+def _add(values: Any, own: float, weight: float, cap: float, asymmetric: bool, sums: Any, counts: Any) -> Any:
+    """Count one column for the pairs that have it. `minimum` and `maximum` return their second argument beside NaN."""
+    difference = minimum(filled(values, cap), absolute(values - own))
+    if asymmetric:
+        counted = minimum(filled(values, weight), values + own + _TINY)
+    else:
+        counted = multiply_add(difference, 0.0, weight)
+    return sums + maximum(difference, 0.0), counts + maximum(counted, 0.0)
+
+
+@kernel
+def _fill(
+    points: Floats,
+    medoids: Floats,
+    rows: Indices,
+    row_starts: Indices,
+    columns: Indices,
+    column_starts: Indices,
+    gaps: bool,
+    weights: Floats,
+    caps: Floats,
+    asymmetric: Array,
+    panel: Floats,
+    out: Floats,
+) -> None:
+    """Transpose a panel of medoids into the lanes, then run two points at a time against it."""
+    n_features, width = panel.shape
+    zeros = whole = filled(load_panel(panel, 0), 0.0)
+    for feature in range(n_features):
+        whole = whole + weights[feature]
+    offset = 0
+    for tile in range(row_starts.size - 1):
+        top, bottom = row_starts[tile], row_starts[tile + 1]
+        left, right = column_starts[tile], column_starts[tile + 1]
+        for column in range(left, right, width):
+            count = min(right - column, width)
+            for lane in range(count):
+                source = at(columns, column + lane) * n_features
+                for feature in range(n_features):
+                    panel[feature, lane] = at(medoids, source + feature)
+            for r0 in range(top, bottom, 2):
+                r1 = r0 + (r0 + 1 < bottom)
+                p0, p1 = at(rows, r0) * n_features, at(rows, r1) * n_features
+                s0 = s1 = c0 = c1 = zeros
+                if gaps:
+                    for feature in range(n_features):
+                        values = load_panel(panel, feature * width)
+                        weight, cap, one_sided = at(weights, feature), at(caps, feature), asymmetric[feature]
+                        s0, c0 = _add(values, at(points, p0 + feature), weight, cap, one_sided, s0, c0)
+                        s1, c1 = _add(values, at(points, p1 + feature), weight, cap, one_sided, s1, c1)
+                    # With no column in common, 0 / 0 becomes 1.
+                    s0, s1 = s0 / c0, s1 / c1
+                    s0 = maximum(s0, 0.0) + minimum(s0 * 0.0, 1.0)
+                    s1 = maximum(s1, 0.0) + minimum(s1 * 0.0, 1.0)
+                else:
+                    for feature in range(n_features):
+                        values, cap = load_panel(panel, feature * width), at(caps, feature)
+                        s0 = s0 + minimum(absolute(values - at(points, p0 + feature)), cap)
+                        s1 = s1 + minimum(absolute(values - at(points, p1 + feature)), cap)
+                    s0, s1 = s0 / whole, s1 / whole
+                corner = offset + column - left - top * (right - left)
+                store_some(out, corner + r0 * (right - left), count, s0)
+                store_some(out, corner + r1 * (right - left), count, s1)
+        offset += (bottom - top) * (right - left)
