@@ -4,6 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from medoidal.analysis.profiles import cluster_profiles as cluster_profiles
+    from medoidal.analysis.selection import Selection as Selection
+    from medoidal.analysis.selection import select_k as select_k
+    from medoidal.analysis.silhouette import medoid_silhouette_samples as medoid_silhouette_samples
+    from medoidal.analysis.silhouette import medoid_silhouette_score as medoid_silhouette_score
+    from medoidal.analysis.silhouette import silhouette_samples as silhouette_samples
+    from medoidal.analysis.silhouette import silhouette_score as silhouette_score
     from medoidal.estimator import KMedoids as KMedoids
     from medoidal.fit import k_medoids as k_medoids
     from medoidal.fit.result import Clustering as Clustering
@@ -13,6 +20,13 @@ _HOMES = {
     "Clustering": "fit.result",
     "KMedoids": "estimator",
     "k_medoids": "fit",
+    "Selection": "analysis.selection",
+    "select_k": "analysis.selection",
+    "cluster_profiles": "analysis.profiles",
+    "medoid_silhouette_samples": "analysis.silhouette",
+    "medoid_silhouette_score": "analysis.silhouette",
+    "silhouette_samples": "analysis.silhouette",
+    "silhouette_score": "analysis.silhouette",
 }
 
 __all__ = list(_HOMES)

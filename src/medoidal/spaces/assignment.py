@@ -34,6 +34,11 @@ def assign(space: Space, medoids: Indices) -> Assignment:
     )
 
 
+def medoid_widths(now: Assignment) -> Floats:
+    """Each point's medoid silhouette, 1 - d1 / d2. Where both are zero it is 1 (Lenssen and Schubert, 2024)."""
+    return 1 - now.distances / np.where(now.second_distances > 0, now.second_distances, 1)
+
+
 @kernel
 def _rank_two(block: Floats, first_point: int, labels: Indices, distances: Floats) -> None:
     """Find each row's lowest cost, strike it out of `block`, and find the lowest again."""

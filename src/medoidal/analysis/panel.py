@@ -1,0 +1,56 @@
+"""The rows that stand for the data where all pairs would be too many."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal.runtime.arrays import Floats, Indices, order_by
+from medoidal.solvers.sampling import thin
+from medoidal.spaces.base import Space
+from medoidal.spaces.rows import RowSpace, ScannedSpace
+
+
+class Panel(NamedTuple):
+    rows: Indices
+    """In increasing order."""
+    weights: Floats
+    """They add up to about those of all rows."""
+    own_weights: Floats
+    """The part of each weight that is no neighbour of the row: itself, and the rows left out that it stands for."""
+
+    @classmethod
+    def whole(cls, weights: Floats) -> "Panel":
+        return cls(np.arange(len(weights)), weights, np.minimum(weights, 1))
+
+    @classmethod
+    def drawn(cls, weights: Floats, labelings: Sequence[Indices], size: int, rng: np.random.Generator) -> "Panel":
+        """About `size` rows, or all. Half are drawn by weight and half by cluster, so small clusters show."""
+        if len(weights) <= size:
+            return cls.whole(weights)
+        rarity = np.zeros(len(weights))
+        for labels in labelings:
+            sizes = np.bincount(labels, weights)
+            np.maximum(rarity, (1 / len(sizes) / np.where(sizes > 0, sizes, np.inf))[labels], out=rarity)
+        odds = weights * rarity
+        odds = odds / odds.sum() + weights / weights.sum()
+        order = rng.permutation(np.flatnonzero(weights))
+        order = order[order_by(labelings[-1][order], int(labelings[-1].max()) + 1)]
+        kept, kept_weights = thin(weights[order], odds[order], size, rng)
+        ranks = order[kept].argsort()
+        rows, kept_weights = order[kept][ranks], kept_weights[ranks]
+        return cls(rows, kept_weights, kept_weights - np.maximum(weights[rows] - 1, 0))
+
+
+def among(space: Space, rows: Indices) -> tuple[Space, Indices]:
+    """A space that holds `rows`, which are in increasing order, and their numbers in it. No other row is prepared."""
+    if isinstance(space, RowSpace):
+        return (space if len(rows) == space.n_points else space.subset(rows)), np.arange(len(rows))
+    if isinstance(space, ScannedSpace):
+        return RowSpace.stack(space.scan(partial(_take, rows))), np.arange(len(rows))
+    return space, rows
+
+
+def _take(rows: Indices, part: RowSpace, offset: int) -> RowSpace:
+    return part.subset(rows[(rows >= offset) & (rows < offset + part.n_points)] - offset)
