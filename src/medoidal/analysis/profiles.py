@@ -8,7 +8,7 @@ import numpy as np
 from medoidal.analysis.contrasts import Contrast, contrasts_of, distinctive
 from medoidal.analysis.fitted import Fitted, cluster_means
 from medoidal.analysis.panel import among
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.spaces.matrix import MatrixSpace
 
 
@@ -48,24 +48,28 @@ def contrasts_for(fitted: Fitted, X: Any, table: Any = None) -> list[Contrast]:
 
 def profile(fitted: Fitted, contrasts: list[Contrast]) -> dict[str, Any]:
     """The columns of `cluster_profiles`. A lone cluster has -1 as its nearest, and no separation or silhouette."""
-    k, labels, weights = fitted.k, fitted.labels, fitted.space.weights
-    largest = np.zeros(k)
-    np.maximum.at(largest, labels, np.where(weights > 0, fitted.distances, 0))
-    nearest, separation = _nearest_medoids(fitted) if k > 1 else (np.full(1, -1), np.full(1, np.nan))
+    k, weights = fitted.k, fitted.space.weights
     return {
         "cluster": np.arange(k),
         "size": fitted.sizes,
-        "share": np.bincount(labels, weights, k) / weights.sum(),
+        "share": np.bincount(fitted.labels, weights, k) / weights.sum(),
         "medoid": fitted.medoids,
-        "mean_distance": cluster_means(fitted.distances, labels, weights, k),
-        "max_distance": largest,
-        "nearest": nearest,
-        "separation": separation,
+        **spreads(fitted),
         "silhouette": fitted.cluster_silhouettes if k > 1 else np.full(1, np.nan),
         "distinctive": [
             "; ".join(each.describe(cluster) for each in best) for cluster, best in enumerate(distinctive(contrasts, k))
         ],
     }
+
+
+def spreads(fitted: Fitted) -> dict[str, Array]:
+    """The columns that say how tight the clusters are, and how far apart."""
+    k, labels, weights = fitted.k, fitted.labels, fitted.space.weights
+    largest = np.zeros(k)
+    np.maximum.at(largest, labels, np.where(weights > 0, fitted.distances, 0))
+    nearest, separation = _nearest_medoids(fitted) if k > 1 else (np.full(1, -1), np.full(1, np.nan))
+    mean = cluster_means(fitted.distances, labels, weights, k)
+    return {"mean_distance": mean, "max_distance": largest, "nearest": nearest, "separation": separation}
 
 
 def _nearest_medoids(fitted: Fitted) -> tuple[Indices, Floats]:

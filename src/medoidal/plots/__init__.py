@@ -1,0 +1,18 @@
+"""Pictures of a clustering, in scikit-learn's Display style. They need the extra `plot`.
+
+A class method computes a picture's numbers and draws it. The display that it returns keeps them, has `ax_` and
+`figure_`, and draws again with `plot(ax)`.
+"""
+
+import importlib.util
+
+if importlib.util.find_spec("matplotlib") is None:
+    raise ModuleNotFoundError('medoidal.plots needs matplotlib: pip install "medoidal[plot]"', name="matplotlib")
+
+from medoidal.plots.cluster_map import MapDisplay
+from medoidal.plots.profiles import ProfileDisplay
+from medoidal.plots.selection import SelectionDisplay
+from medoidal.plots.series import SeriesDisplay
+from medoidal.plots.silhouette import SilhouetteDisplay
+
+__all__ = ["MapDisplay", "ProfileDisplay", "SelectionDisplay", "SeriesDisplay", "SilhouetteDisplay"]
