@@ -4,14 +4,15 @@ All four come from one kernel, which subtracts before it squares. A matrix produ
 the digits of near pairs.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from medoidal.metrics.base import Metric, Rows, Tiles
 from medoidal.metrics.numbers import as_table, largest_magnitude
-from medoidal.runtime.arrays import Floats, Indices, read_only
-from medoidal.runtime.compile import kernel
+from medoidal.runtime.arrays import Floats, Indices, aligned, read_only
+from medoidal.runtime.compile import kernel, step
 from medoidal.runtime.lanes import (
     PANEL_BYTES,
     absolute,
@@ -26,6 +27,8 @@ from medoidal.runtime.lanes import (
 # float32 rounds a coordinate by 6e-8 of its size; a search wants distances a few thousand times that.
 _SINGLE_RESOLUTION = 2e-4
 _SINGLE_RANGE = 1e12
+# Panels this small stay in the first-level cache.
+_PANELS_BYTES = 1 << 13
 
 
 class VectorMetric(Metric):
@@ -64,8 +67,10 @@ class VectorMetric(Metric):
         return read_only(np.subtract(rows, self.centre, out=np.empty(rows.shape, np.float32)))
 
     def fill(self, points: Floats, medoids: Floats, tiles: Tiles, out: Floats) -> None:
-        panel = np.zeros((points.shape[1], PANEL_BYTES // out.itemsize), out.dtype)
-        _fill(points, medoids, *tiles, self.squares, self.squares and self.triangle_power == 1, panel, out)
+        shape = _PANELS_BYTES // (points.shape[1] * PANEL_BYTES) + 1, points.shape[1], PANEL_BYTES // out.itemsize
+        panels = aligned(math.prod(shape), out.dtype).reshape(shape)
+        panels[:] = 0
+        _fill(points, medoids, *tiles, self.squares, self.squares and self.triangle_power == 1, panels, out)
 
     def line(self, rows: Rows) -> Floats | None:
         return rows[:, 0].astype(np.float64) if rows.shape[1] == 1 else None
@@ -107,6 +112,11 @@ class Cosine(VectorMetric):
         return None
 
 
+@step
+def _add(total: Any, difference: Any, squares: bool) -> Any:
+    return multiply_add(difference, difference, total) if squares else total + absolute(difference)
+
+
 @kernel
 def _fill(
     points: Floats,
@@ -117,44 +127,50 @@ def _fill(
     column_starts: Indices,
     squares: bool,
     root: bool,
-    panel: Floats,
+    panels: Floats,
     out: Floats,
 ) -> None:
-    """Transpose a panel of medoids into the lanes, then run four points at a time against it, all in registers."""
-    n_features, width = panel.shape
+    """Transpose some medoids into the lanes of `panels`, and run eight points at a time against each, in registers."""
+    n_panels, n_features, width = panels.shape
     offset = 0
     for tile in range(row_starts.size - 1):
         top, bottom = row_starts[tile], row_starts[tile + 1]
-        left, right = column_starts[tile], column_starts[tile + 1]
-        for column in range(left, right, width):
-            count = right - column if right - column < width else width
-            for lane in range(count):
-                source = at(columns, column + lane) * n_features
+        left, stride = column_starts[tile], column_starts[tile + 1] - column_starts[tile]
+        for first in range(0, stride if bottom > top else 0, n_panels * width):
+            count = stride - first if stride - first < n_panels * width else n_panels * width
+            for column in range(count):
+                source = at(columns, left + first + column) * n_features
                 for feature in range(n_features):
-                    panel[feature, lane] = at(medoids, source + feature)
-            for r0 in range(top, bottom, 4):
-                # Past the tile's end a row is repeated, and so written twice.
-                r1 = r0 + (r0 + 1 < bottom)
-                r2 = r1 + (r1 + 1 < bottom)
-                r3 = r2 + (r2 + 1 < bottom)
-                p0, p1 = at(rows, r0) * n_features, at(rows, r1) * n_features
-                p2, p3 = at(rows, r2) * n_features, at(rows, r3) * n_features
-                s0 = s1 = s2 = s3 = filled(load_panel(panel, 0), 0.0)
-                for feature in range(n_features):
-                    values = load_panel(panel, feature * width)
-                    d0, d1 = values - at(points, p0 + feature), values - at(points, p1 + feature)
-                    d2, d3 = values - at(points, p2 + feature), values - at(points, p3 + feature)
-                    if squares:
-                        s0, s1 = multiply_add(d0, d0, s0), multiply_add(d1, d1, s1)
-                        s2, s3 = multiply_add(d2, d2, s2), multiply_add(d3, d3, s3)
-                    else:
-                        s0, s1 = s0 + absolute(d0), s1 + absolute(d1)
-                        s2, s3 = s2 + absolute(d2), s3 + absolute(d3)
-                if root:
-                    s0, s1, s2, s3 = sqrt(s0), sqrt(s1), sqrt(s2), sqrt(s3)
-                corner = offset + column - left - top * (right - left)
-                store_some(out, corner + r0 * (right - left), count, s0)
-                store_some(out, corner + r1 * (right - left), count, s1)
-                store_some(out, corner + r2 * (right - left), count, s2)
-                store_some(out, corner + r3 * (right - left), count, s3)
-        offset += (bottom - top) * (right - left)
+                    panels[np.uintp(column // width), feature, np.uintp(column % width)] = at(medoids, source + feature)
+            for row in range(top, bottom, 8):
+                # Past the tile's end, the first of the eight is computed and stored again.
+                spare = bottom - row
+                r1, r2, r3, r4 = 1 * (spare > 1), 2 * (spare > 2), 3 * (spare > 3), 4 * (spare > 4)
+                r5, r6, r7 = 5 * (spare > 5), 6 * (spare > 6), 7 * (spare > 7)
+                p0, p1, p2, p3 = at(rows, row), at(rows, row + r1), at(rows, row + r2), at(rows, row + r3)
+                p4, p5, p6, p7 = at(rows, row + r4), at(rows, row + r5), at(rows, row + r6), at(rows, row + r7)
+                for column in range(0, count, width):
+                    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = filled(load_panel(panels, 0), 0.0)
+                    for feature in range(n_features):
+                        values = load_panel(panels, column * n_features + feature * width)
+                        s0 = _add(s0, values - at(points, p0 * n_features + feature), squares)
+                        s1 = _add(s1, values - at(points, p1 * n_features + feature), squares)
+                        s2 = _add(s2, values - at(points, p2 * n_features + feature), squares)
+                        s3 = _add(s3, values - at(points, p3 * n_features + feature), squares)
+                        s4 = _add(s4, values - at(points, p4 * n_features + feature), squares)
+                        s5 = _add(s5, values - at(points, p5 * n_features + feature), squares)
+                        s6 = _add(s6, values - at(points, p6 * n_features + feature), squares)
+                        s7 = _add(s7, values - at(points, p7 * n_features + feature), squares)
+                    if root:
+                        s0, s1, s2, s3 = sqrt(s0), sqrt(s1), sqrt(s2), sqrt(s3)
+                        s4, s5, s6, s7 = sqrt(s4), sqrt(s5), sqrt(s6), sqrt(s7)
+                    target, lanes = offset + (row - top) * stride + first + column, count - column
+                    store_some(out, target, lanes, s0)
+                    store_some(out, target + r1 * stride, lanes, s1)
+                    store_some(out, target + r2 * stride, lanes, s2)
+                    store_some(out, target + r3 * stride, lanes, s3)
+                    store_some(out, target + r4 * stride, lanes, s4)
+                    store_some(out, target + r5 * stride, lanes, s5)
+                    store_some(out, target + r6 * stride, lanes, s6)
+                    store_some(out, target + r7 * stride, lanes, s7)
+        offset += (bottom - top) * stride

@@ -16,13 +16,20 @@ _per_thread = threading.local()
 _LARGEST_SCRATCH = 1 << 22
 
 
+def aligned(size: int, dtype: DTypeLike) -> Array:
+    """Return an empty array that starts on a cache line, so that no vector of it straddles two."""
+    raw = np.empty(size * np.dtype(dtype).itemsize + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start - 64].view(dtype)
+
+
 def scratch(size: int, dtype: DTypeLike) -> Array:
     """Return this thread's buffer, valid until its next call. Fresh pages would cost more than the distances."""
     needed = size * np.dtype(dtype).itemsize
     if needed > _LARGEST_SCRATCH:
         return np.empty(size, dtype)
     if not hasattr(_per_thread, "buffer"):
-        _per_thread.buffer = np.empty(_LARGEST_SCRATCH, np.uint8)
+        _per_thread.buffer = aligned(_LARGEST_SCRATCH, np.uint8)
     return _per_thread.buffer[:needed].view(dtype)
 
 
@@ -35,7 +42,7 @@ def read_only(array: Array) -> Array:
 
 def starts_of(counts: Array) -> Indices:
     """Return the bounds of consecutive groups of the given sizes: one more entry than groups."""
-    starts = np.zeros(len(counts) + 1, np.intp)
+    starts = np.zeros(len(counts) + 1, counts.dtype)
     np.add.accumulate(counts, out=starts[1:])
     return starts
 

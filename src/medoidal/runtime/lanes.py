@@ -18,8 +18,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 """The lanes of a vector from `load`."""
 
-PANEL_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
-"""The size of a vector from `load_panel`: two registers, so that four rows of sums fill half of them at most."""
+PANEL_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
+"""The size of a vector from `load_panel`: one register (two on NEON), so that eight of them leave some to spare."""
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 

@@ -1,7 +1,7 @@
 """The default method: pick the search that suits the size and shape of the problem."""
 
 from medoidal.runtime.arrays import Indices
-from medoidal.solvers import exhaustive, line, rounds, survey
+from medoidal.solvers import exhaustive, line, rounds, single, survey
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.spaces.rows import RowSpace, ScannedSpace
 
@@ -15,7 +15,9 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
         if solution.stop_reason != "converged":
             return solution
         start = solution.medoids
-    at_hand = isinstance(space, RowSpace) and space.n_points <= 1.5 * survey.sample_size(problem.k)
+    at_hand = isinstance(space, RowSpace) and space.n_points <= (
+        1 << 18 if problem.k == 1 else 1.5 * survey.sample_size(problem.k)
+    )
     if isinstance(space, ScannedSpace) and not at_hand:
         return survey.solve(problem, start)
-    return rounds.search(problem, start)
+    return single.solve(problem, start) if problem.k == 1 else rounds.search(problem, start)

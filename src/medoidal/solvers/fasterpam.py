@@ -17,7 +17,7 @@ from medoidal.spaces.assignment import Assignment
 
 def solve(problem: Problem, start: Indices | None) -> Solution:
     if start is None:
-        start = rounds.search(problem, None, kicks=False).medoids
+        start = rounds.search(problem, None, effort=0).medoids
     return swap_until_clean(with_exact_costs(problem), start, _swap_eagerly)
 
 
@@ -27,5 +27,5 @@ def _swap_eagerly(problem: Problem, now: Assignment, best_prices: Floats) -> Ind
     candidates = np.union1d(space.allowed[best_prices.argpartition(size - 1)[:size]], now.medoids)
     shortlist = tabulate(space, now, candidates, space.points, space.weights, 0.25, problem.clock)
     search = SwapSearch(shortlist, now.medoids, len(problem.fixed))
-    search.improve(problem.clock)
+    search.descend(problem.clock)
     return search.medoids

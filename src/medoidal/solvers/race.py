@@ -1,18 +1,21 @@
 """Find each cluster's most promising candidates without pricing them all.
 
-The members of a cluster are scored on a few shared reference points, the best quarter on several times as many, and so
-on. Sharing the references makes the noise common to rivals, so it mostly cancels in their ranking.
+The members of a cluster are scored on a few shared jurors, the best quarter on three times as many, and so on. Sharing
+the jurors makes the noise common to rivals, so it mostly cancels in their ranking.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, group, order_by, starts_of
+from medoidal.runtime.arrays import Array, Floats, Indices, group, order_by, starts_of
 from medoidal.runtime.clock import Clock
 from medoidal.solvers.sums import column_sums
 from medoidal.spaces.assignment import Assignment
 from medoidal.spaces.base import Space, Tiles
+
+# A neighbour's points are seldom won over, so they are drawn this much less often than a cluster's own.
+_NEIGHBOUR_ODDS = 0.3
 
 
 class Jury(NamedTuple):
@@ -22,47 +25,42 @@ class Jury(NamedTuple):
     starts: Indices
     weights: Floats
     caps: Floats
-    """What each would pay at most: if the candidate replaced the medoid, and if it joined the medoids."""
+    """The most that each would pay: with a candidate in the medoid's place, and with one beside the medoid."""
     odds: Floats
-    """The running total of how much each should be drawn."""
+    """The running total of how often each should be drawn."""
 
     @classmethod
     def of(cls, now: Assignment, weights: Floats) -> "Jury":
         k = len(now.medoids)
-        points = order_by(now.second_labels, k)
-        points = points[weights[points] > 0]
-        n_own = len(points)
-        if k > 1:
-            others = order_by(now.labels, k)
-            points = np.concatenate((points, others[weights[others] > 0]))
-        order, starts = group(np.concatenate((now.labels[points[:n_own]], now.second_labels[points[n_own:]])), k)
-        points, own = points[order], order < n_own
+        own = order_by(now.second_labels, k)
+        own = own[weights[own] > 0]
+        own = own[order_by(now.labels[own], k)]
+        neighbours = own[: len(own) * (k > 1)]
+        order, starts = group(np.concatenate((now.labels[own], now.second_labels[neighbours])), k)
+        odds = starts_of(np.concatenate((weights[own], _NEIGHBOUR_ODDS * weights[neighbours]))[order])
+        points = np.concatenate((own, neighbours))[order]
         caps = np.empty((len(points), 2))
+        caps[:, 0] = np.concatenate((now.second_distances[own], now.distances[neighbours]))[order]
         caps[:, 1] = now.distances[points]
-        caps[:, 0] = np.where(own, now.second_distances[points], caps[:, 1])
-        weights = weights[points]
-        odds = np.zeros(len(points) + 1)
-        np.cumsum(weights * np.where(own, 1, OTHERS), out=odds[1:])
-        return cls(points, starts, weights, caps, odds)
+        return cls(points, starts, weights[points], caps, odds)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, Indices, Floats]:
         """Draw up to `size` jurors for each cluster, evenly spaced. Return their positions, bounds and weights."""
         available = self.starts[1:] - self.starts[:-1]
         counts = np.minimum(available, size)
         starts = starts_of(counts)
-        cluster = np.arange(len(counts)).repeat(counts)
-        rank = np.arange(starts[-1]) - starts[cluster]
-        low = self.odds[self.starts]
-        spacing = ((low[1:] - low[:-1]) / np.maximum(counts, 1))[cluster]
-        drawn = self.odds.searchsorted(low[cluster] + (rank + rng.random(len(rank))) * spacing, "right") - 1
-        drawn = np.minimum(drawn, len(self.points) - 1)
-        everyone = (available <= size)[cluster]
-        drawn = np.where(everyone, self.starts[cluster] + rank, drawn)
-        odds = np.maximum(self.odds[drawn + 1] - self.odds[drawn], 1e-300)
-        return drawn, starts, self.weights[drawn] * np.where(everyone, 1, spacing / odds)
-
-
-OTHERS = 0.3
+        rank = np.arange(starts[-1]) - starts[:-1].repeat(counts)
+        drawn = self.starts[:-1].repeat(counts) + rank
+        weights = self.weights[drawn]
+        if (crowded := available > size).any():
+            low = self.odds[self.starts]
+            spacing = (low[1:] - low[:-1])[crowded, None] / size
+            marks = low[:-1][crowded, None] + (np.arange(size) + rng.random((len(spacing), size))) * spacing
+            chosen = np.minimum(self.odds.searchsorted(marks, "right"), len(self.points)) - 1
+            odds = np.maximum(self.odds[chosen + 1] - self.odds[chosen], 1e-300)
+            places = crowded.repeat(counts)
+            drawn[places], weights[places] = chosen.ravel(), (self.weights[chosen] * spacing / odds).ravel()
+        return drawn, starts, weights
 
 
 def race(
@@ -70,49 +68,47 @@ def race(
     jury: Jury,
     candidates: Indices,
     homes: Indices,
-    keep: tuple[int, int],
-    first_size: int,
+    quotas: Array,
+    n_jurors: int,
     rng: np.random.Generator,
     clock: Clock,
+    adding: float = 0.0,
 ) -> Indices:
-    """Return for each cluster its `keep[0]` best candidates to replace its medoid, and its `keep[1]` best to add.
+    """Return the best `quotas[m]` of the candidates whose home is cluster m. The first heat has `n_jurors`.
 
-    `homes` holds the cluster of each candidate, and `first_size` is the number of jurors in the first heat.
+    The share `adding` of them are the best to add beside the medoid, and the rest the best to replace it.
     """
-    k = len(jury.starts) - 1
-    if not len(candidates):
-        return candidates
-    order, starts = group(homes, k)
+    order, starts = group(homes, len(quotas))
     candidates, homes = candidates[order], homes[order]
-    size = first_size
-    share = 1.0
-    entered = starts[1:] - starts[:-1]
-    usual = len(candidates) / k
-    while True:
-        drawn, row_starts, weights = jury.draw(size, rng)
+    while len(candidates):
+        drawn, row_starts, weights = jury.draw(n_jurors, rng)
         tiles = Tiles(jury.points[drawn], row_starts, candidates, starts)
-        scores = column_sums(space, tiles, weights, clock, jury.caps[drawn])
-        share /= 4
-        last = usual * share <= 1.5 * sum(keep) or len(drawn) == len(jury.points)
+        scores = column_sums(space, tiles, weights, clock, jury.caps.take(drawn, axis=0))
+        last = len(candidates) <= 6 * quotas.sum() or len(drawn) == len(jury.points)
+        ahead = quotas if last else np.maximum((starts[1:] - starts[:-1]) // 4, quotas)
+        to_add = (ahead * adding).astype(np.intp)
         chosen = np.zeros(len(candidates), np.bool_)
-        for score, count in zip(scores, keep, strict=True):
-            if count:
-                quotas = np.full(k, count) if last else np.maximum(entered * (share * count / sum(keep)), count)
-                chosen[best_of_each(score, homes, quotas)] = True
+        chosen[_best_of_each(scores[0], homes, ahead - to_add)] = True
+        if adding:
+            np.putmask(scores[1], chosen, np.inf)
+            chosen[_best_of_each(scores[1], homes, to_add)] = True
         candidates, homes = candidates[chosen], homes[chosen]
+        starts = starts_of(np.bincount(homes, minlength=len(quotas)))
         if last:
-            return candidates
-        starts = starts_of(np.bincount(homes, minlength=k))
-        size *= 3
+            break
+        n_jurors *= 3
+    return candidates
 
 
-def best_of_each(scores: Floats, homes: Indices, quotas: Floats) -> Indices:
-    """Return the positions of each cluster's lowest scores. Equal scores, as repeated rows have, count once."""
+def _best_of_each(scores: Floats, homes: Indices, quotas: Indices) -> Indices:
+    """The positions of each cluster's lowest scores. Repeated rows tie exactly, and count once."""
     # Floats that aren't negative sort as their bits do, so one integer sort orders by cluster and then by score.
-    keys = (scores.view(np.int64) >> len(quotas).bit_length()) | (homes << (63 - len(quotas).bit_length()))
+    home_bits = len(quotas).bit_length()
+    keys = (scores.view(np.int64) >> home_bits) | (homes << (63 - home_bits))
     order = keys.argsort()
     keys = keys[order]
     order = order[np.concatenate(((True,), keys[1:] != keys[:-1]))]
-    homes = homes[order]
-    ranks = np.arange(len(order)) - starts_of(np.bincount(homes, minlength=len(quotas)))[homes]
-    return order[ranks < quotas[homes]]
+    distinct = np.bincount(homes[order], minlength=len(quotas))
+    counts = np.minimum(distinct, quotas)
+    starts = starts_of(counts)
+    return order[np.arange(starts[-1]) + (starts_of(distinct) - starts)[:-1].repeat(counts)]

@@ -1,80 +1,125 @@
-"""The default search over a space that is all at hand: assign, shortlist, swap, and again."""
+"""The default search over a space that is all at hand.
+
+Each round assigns all points, shortlists a chunk or two of candidates for each cluster, tabulates their costs, and swaps
+among them. The first rounds settle where the medoids go, on a sample; the last choose the very rows, on all points.
+"""
 
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Indices
+from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.clock import OutOfTime
+from medoidal.runtime.lanes import LANES
+from medoidal.solvers.kicks import explore
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.race import Jury, race
 from medoidal.solvers.sampling import draw, thin
-from medoidal.solvers.shortlist import tabulate
+from medoidal.solvers.shortlist import neighbours_together, tabulate
 from medoidal.solvers.starts import random_start
 from medoidal.solvers.swaps import SwapSearch
 from medoidal.spaces.assignment import Assignment, assign
 from medoidal.spaces.base import Space
 
+# Up to this many pairs, one round over all of them is quicker than several over shortlists.
+_ALL_PAIRS = 400_000
+# A last round that gains more than this share of the loss is played again.
+_WORTH_REPEATING = 1e-3
+# With one medoid's neighbour this much farther than its own points, the data has few dimensions or clear groups.
+_WIDE_GAP = 0.6
+
 
 class Round(NamedTuple):
-    """Candidates are counted for each cluster."""
-
     n_points: int
-    n_replacing: int
-    n_adding: int
-    n_far: int
+    n_candidates: int
+    """For each cluster."""
     n_jurors: int
-    n_kicks: int
+    """In the first heat of the race for the shortlist. With none, the shortlist is drawn at random."""
     slack: float
+    n_kicks: int = 0
+    work: float = 0.0
+    """For the kicks, in table entries."""
 
 
-def _plan(space: Space, k: int) -> list[Round]:
+def _plan(space: Space, k: int, effort: float) -> list[Round]:
     n = space.n_points
+    pairs = n * space.n_allowed
+    if pairs <= _ALL_PAIRS:
+        return [Round(n, space.n_allowed, 0, np.inf, int(effort * (k + 4)), effort * max(pairs / 2, 1e5))]
+    # What a search of all pairs would cost grows as their number, so larger problems can afford to look harder.
+    work = effort * min(pairs / 32, 256 * n)
+    n_candidates = 2 * LANES if effort * pairs / space.cost > 4e8 else LANES
     return [
-        Round(max(1000, 20 * k), 0, 0, 16, 0, 0, 0.5),
-        Round(max(2000, 50 * k), 8, 8, 4, 24, k, 0.5),
-        Round(n, 8, 8, 1, 32, k, 0.5),
-        Round(n, 12, 4, 1, 32, 0, 0.2),
+        Round(max(600, 15 * k), 12, 0, 0.5),
+        Round(max(2000, 40 * k), LANES, 16, 0.8, int(effort * 2 * k), work / 2),
+        Round(max(12000, 200 * k), n_candidates, 32, 0.8, int(effort * 3 * k), work),
+        Round(n, LANES, 32, 0.3),
     ]
 
 
-def search(problem: Problem, start: Indices | None, kicks: bool = True) -> Solution:
-    """Improve on `start`, or on random medoids. Without `kicks`, stop at the first local optimum."""
+def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solution:
+    """Improve on `start`, or on random medoids. With no `effort`, stop at the first local optimum."""
     space = problem.space
     best = now = assign(space, random_start(problem) if start is None else start)
-    plan = _plan(space, problem.k)[0 if start is None else 2 :]
-    for n_iter, this in enumerate(plan[: problem.max_iter], 1):
-        problem.clock.report(f"searching: loss {best.loss:.6g}", n_iter - 1, len(plan))
+    plan = _plan(space, problem.k, effort)
+    if len(plan) > 1:
+        complete = _takes_all(space, problem.k, plan[1]) and 1.25 * plan[1].n_points >= space.n_points
+        plan = plan[2:] if start is not None else plan[:1] + plan[1 + complete :]
+    for n_iter in range(1, problem.max_iter + 1):
+        problem.clock.report(f"searching: loss {best.loss:.6g}")
         if now.loss < space.finest * space.weights.sum():
             space = space.precise()
             best = now = assign(space, best.medoids)
+        before, this = best.loss, plan[min(n_iter, len(plan)) - 1]
         with suppress(OutOfTime):
-            now = assign(space, _play(problem, space, now, this if kicks else this._replace(n_kicks=0)))
+            now = assign(space, _play(problem, space, now, this))
         best = now if now.loss < best.loss else best
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
-    return Solution(best.medoids, n_iter, "converged" if n_iter == len(plan) else "max_iter")
+        settled = best.loss >= before * (1 - _WORTH_REPEATING) or len(plan) == 1
+        if best.loss == 0 or (n_iter >= len(plan) and settled and best.loss >= space.finest * space.weights.sum()):
+            return Solution(best.medoids, n_iter)
+    return Solution(best.medoids, problem.max_iter, "max_iter")
+
+
+def _takes_all(space: Space, k: int, this: Round) -> bool:
+    return 1.25 * this.n_candidates * k >= space.n_allowed
 
 
 def _play(problem: Problem, space: Space, now: Assignment, this: Round) -> Indices:
-    rng, clock, k = problem.rng, problem.clock, problem.k
-    odds = space.weights * (now.distances + now.loss / space.weights.sum() + 1e-300)
-    candidates = space.allowed
-    if (this.n_replacing + this.n_adding + this.n_far) * k < len(candidates):
-        anchors = space.anchors(candidates)
-        chosen = [now.medoids, candidates[draw(odds[anchors], this.n_far * k, rng)]]
-        if this.n_jurors:
-            jury, keep = Jury.of(now, space.weights), (this.n_replacing, this.n_adding)
-            chosen.append(race(space, jury, candidates, now.labels[anchors], keep, this.n_jurors, rng, clock))
-        candidates = np.unique(np.concatenate(chosen))
+    # Points that pay more are drawn more often, as points and as candidates, so that no distant group is missed.
+    importance = now.distances + now.loss / space.weights.sum() + 1e-100
+    candidates = _shortlist(problem, space, now, this, importance)
     points, weights = space.points, space.weights
-    if this.n_points < space.n_points:
-        order = np.lexsort((now.second_labels, now.labels))
-        kept, weights = thin(weights[order], odds[order], this.n_points, rng)
+    if 1.25 * this.n_points < space.n_points:
+        order = neighbours_together(now, np.arange(problem.k), points)
+        kept, weights = thin(weights[order], (weights * importance)[order], this.n_points, problem.rng)
         points = order[kept]
-    swaps = SwapSearch(
-        tabulate(space, now, candidates, points, weights, this.slack, clock), now.medoids, len(problem.fixed)
+    shortlist = tabulate(space, now, candidates, points, weights, this.slack, problem.clock)
+    swaps = SwapSearch(shortlist, now.medoids, len(problem.fixed))
+    return explore(swaps, this.n_kicks, this.work, problem.rng, problem.clock).medoids
+
+
+def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round, importance: Floats) -> Indices:
+    """The medoids, some candidates drawn at random, and the winners of a race."""
+    k, allowed, weights = problem.k, space.allowed, space.weights
+    n_drawn = 1 if this.n_jurors else this.n_candidates
+    if this.n_kicks and this.n_jurors and weighted_sum(weights, now.second_distances) > (1 + _WIDE_GAP) * now.loss:
+        # A race's winners then crowd around a few spots, and moving many medoids a little needs candidates everywhere.
+        this, n_drawn = this._replace(n_candidates=2 * LANES), LANES + 4
+    if _takes_all(space, k, this):
+        return allowed
+    anchors = space.anchors(allowed)
+    odds = (weights + 1e-3 * weights.mean()) * (importance if n_drawn > 1 else (now.distances / importance.max()) ** 3)
+    chosen = np.zeros(len(allowed), np.bool_)
+    chosen[allowed.searchsorted(now.medoids)] = chosen[draw(odds[anchors], n_drawn * k, problem.rng)] = True
+    if not this.n_jurors:
+        return allowed[chosen]
+    homes, rest = now.labels[anchors], ~chosen
+    quotas = np.maximum(this.n_candidates - np.bincount(homes[chosen], minlength=k), 4)
+    jury = Jury.of(now, weights)
+    winners = race(
+        space, jury, allowed[rest], homes[rest], quotas, this.n_jurors, problem.rng, problem.clock, adding=0.5
     )
-    swaps.improve(clock, rng, this.n_kicks)
-    return swaps.medoids
+    return np.concatenate((allowed[chosen], winners))

@@ -3,29 +3,28 @@
 A candidate matters to a point only if it is about as near as the point's second medoid. Candidates are ordered so that
 neighbours sit together and are cut into chunks of one vector each, and a point keeps just the chunks that hold such a
 candidate. The table is thus as sparse as the data allows, and is still read a vector at a time.
+
+Most of the other chunks are never computed. By the triangle inequality, no member of a chunk is nearer to a point than
+its leader is, less the chunk's radius. In many dimensions a small share of the radius is enough, and without the
+inequality all of it may not be, so the share is measured on a few points. What the table misses can only make a swap
+look worse than it is.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Array, Floats, Indices, group, order_by, starts_of
+from medoidal.runtime.arrays import Floats, Indices, aligned, group, order_by, scratch, slices, starts_of
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel
-from medoidal.runtime.lanes import (
-    LANES,
-    highest,
-    lanes_below,
-    load,
-    lowest,
-    maximum,
-    minimum,
-    store,
-    to_float32,
-)
+from medoidal.runtime.lanes import LANES, highest, lanes_below, load, lowest, maximum, minimum, store, to_float32
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.assignment import Assignment
-from medoidal.spaces.base import Space
+from medoidal.spaces.base import Space, Tiles
+
+_PROBE_POINTS = 64
+# Screening costs a point about this many nanoseconds, so fewer distances than that are simply all computed.
+_SCREENING_COST = 200
 
 
 class Table(NamedTuple):
@@ -39,7 +38,7 @@ class Table(NamedTuple):
     """Where each point's entries begin."""
     weights: Floats
     ceilings: Floats
-    """What a point is taken to pay where the table has no medoid for it."""
+    """What a point is taken to pay where the table has no medoid for it: the highest cost seen."""
     column_starts: Indices
     column_entries: Indices
     column_points: Indices
@@ -48,58 +47,72 @@ class Table(NamedTuple):
 
 class Shortlist(NamedTuple):
     candidates: Indices
-    """The candidate at each position. The last is repeated to fill its chunk."""
-    n_candidates: int
+    """The candidate at each position. A chunk that isn't full repeats its last."""
+    places: Indices
+    """The positions that aren't such repeats."""
     table: Table
 
     def positions(self, candidates: Indices) -> Indices:
-        order = self.candidates[: self.n_candidates].argsort()
+        order = self.places[self.candidates[self.places].argsort()]
         return order[self.candidates[order].searchsorted(candidates)]
 
 
+class Screen(NamedTuple):
+    """A point needs a chunk if its cost to the leader, less the margin, is within its reach."""
+
+    leaders: Indices
+    margins: Floats
+    medoid_chunks: Indices
+    top: float
+
+
 def tabulate(
-    space: Space,
-    now: Assignment,
-    candidates: Indices,
-    points: Indices,
-    weights: Floats,
-    slack: float,
-    clock: Clock,
+    space: Space, now: Assignment, candidates: Indices, points: Indices, weights: Floats, slack: float, clock: Clock
 ) -> Shortlist:
     """Tabulate `candidates`, which include the medoids, for `points`, which count with `weights`.
 
     A point reaches beyond its second medoid by `slack` times the usual gap between first and second in its cluster.
     """
     k = len(now.medoids)
-    n_candidates = len(candidates)
+    screened = len(candidates) * space.cost > _SCREENING_COST and len(points) > 4 * _PROBE_POINTS and k > 3
     ranks = _rank_clusters(space, now.medoids)
-    candidates = candidates[_neighbours_together(now, ranks, space.anchors(candidates))]
-    candidates = np.concatenate((candidates, candidates[-1:].repeat(-n_candidates % LANES)))
-    order = _neighbours_together(now, ranks, points)
+    candidates, places = _cut_into_chunks(space, now, ranks, candidates, screened)
+    order = neighbours_together(now, ranks, points)
     points, weights = points[order], weights[order]
-    labels, first, second = now.labels[points], now.distances[points], now.second_distances[points]
-    gaps = np.bincount(labels, second - first, k) / np.maximum(np.bincount(labels, minlength=k), 1)
-    reach = second + slack * gaps[labels]
+    labels, second = now.labels[points], now.second_distances[points]
+    gaps = np.bincount(labels, second - now.distances[points], k) / np.maximum(np.bincount(labels, minlength=k), 1)
+    reach = (second + slack * gaps[labels]) * (1 + 1e-6) + 1e-30
 
-    by_chunk = candidates.reshape(-1, LANES)
-    near = _chunks_in_reach(space, now.medoids, candidates, labels, first, reach)
-    counts, ceilings = np.empty(len(points), np.intp), np.empty(len(points))
+    n_chunks = len(candidates) // LANES
+    screen = _make_screen(space, now, candidates, places, points, reach) if screened else None
+    counts, ceilings = np.full(len(points), n_chunks), np.full(len(points), screen.top if screen else 0.0)
 
     def pack(some: slice) -> tuple[Floats, Indices]:
         clock.check()
-        present = np.arange(len(by_chunk)) if near is None else near[np.unique(labels[some])].any(axis=0).nonzero()[0]
-        block = space.glance(points[some], by_chunk[present].reshape(-1))
-        costs, chunks = block.reshape(-1).view(np.float32), np.empty(block.size // LANES, np.intp)
-        used = _pack(block, present, reach[some], costs, chunks, counts[some], ceilings[some])
-        return costs[: used * LANES].copy(), chunks[:used].copy()
+        if screen:
+            block, sources, chunks = _screened_costs(
+                space, now, screen, candidates, points[some], reach[some], counts[some]
+            )
+        else:
+            block = space.glance(points[some], candidates).reshape(-1)
+            sources = np.arange(len(block) // LANES)
+            chunks = np.tile(sources[:n_chunks], some.stop - some.start)
+        costs = np.empty(len(block), np.float32)
+        used = _pack(block, sources, reach[some], costs, chunks, counts[some], ceilings[some])
+        return costs[: used * LANES], chunks[:used]
 
-    width = len(candidates) if near is None else 2 * LANES * int(near.sum()) // k
-    packed = parallel_map(pack, space.row_batches(len(points), width))
-    costs, chunks = (np.concatenate(arrays) for arrays in zip(*packed, strict=True))
-    column_entries, column_starts = group(chunks, len(by_chunk))
+    if screen:
+        # Enough points that each chunk, once set up, serves many.
+        batches = slices(len(points), min(max(1024, 4 * n_chunks), space.batch_size // 16, len(points) // 2 + 1))
+    else:
+        batches = space.row_batches(len(points), len(candidates))
+    costs, chunks = zip(*parallel_map(pack, batches), strict=True)
+    all_chunks = np.concatenate(chunks)
+    all_costs = np.concatenate(costs, out=aligned(len(all_chunks) * LANES, np.float32))
+    column_entries, column_starts = group(all_chunks, n_chunks)
     owners = np.arange(len(points)).repeat(counts)[column_entries]
-    table = Table(costs, chunks, starts_of(counts), weights, ceilings, column_starts, column_entries, owners)
-    return Shortlist(candidates, n_candidates, table)
+    table = Table(all_costs, all_chunks, starts_of(counts), weights, ceilings, column_starts, column_entries, owners)
+    return Shortlist(candidates, places, table)
 
 
 def _rank_clusters(space: Space, medoids: Indices) -> Indices:
@@ -113,59 +126,105 @@ def _rank_clusters(space: Space, medoids: Indices) -> Indices:
     return np.lexsort((block.argmin(axis=1), nearest)).argsort()
 
 
-def _neighbours_together(now: Assignment, ranks: Indices, points: Indices) -> Indices:
+def neighbours_together(now: Assignment, ranks: Indices, points: Indices) -> Indices:
+    """Order points by their nearest medoid's rank, and then by their second's."""
     order = order_by(ranks[now.second_labels[points]], len(ranks))
     return order[order_by(ranks[now.labels[points[order]]], len(ranks))]
 
 
-def _chunks_in_reach(
-    space: Space, medoids: Indices, candidates: Indices, labels: Indices, first: Floats, reach: Floats
-) -> Array | None:
-    """For each cluster, the chunks that the triangle inequality cannot rule out; None where it isn't worth trying."""
-    if not (space.triangle_power and space.symmetric) or len(medoids) < 16 or len(labels) < 4 * len(medoids):
-        return None
-    root = 1 / space.triangle_power
-    radii = np.zeros(len(medoids))
-    np.maximum.at(radii, labels, first**root + reach**root)
-    limits: Floats = (1.0001 * radii**space.triangle_power).astype(space.dtype)[:, None]
+def _cut_into_chunks(
+    space: Space, now: Assignment, ranks: Indices, candidates: Indices, screened: bool
+) -> tuple[Indices, Indices]:
+    """Return the candidate at each position, and the positions that aren't padding."""
+    anchors = space.anchors(candidates)
+    order = neighbours_together(now, ranks, anchors)
+    places = np.arange(len(order))
+    if screened:
+        # A chunk within one cluster is tighter, which is worth some padding.
+        homes = ranks[now.labels[anchors[order]]]
+        sizes = np.bincount(homes)
+        padding = starts_of(-sizes % LANES)
+        if padding[-1] < 0.5 * len(order):
+            places += padding[homes]
+    n_positions = (places[-1] // LANES + 1) * LANES
+    return candidates[order].repeat(np.append(places[1:], n_positions) - places), places
 
-    def within(some: slice) -> Array:
-        inside = space.glance(medoids[some], candidates) <= limits[some]
-        halves = inside.view(np.uint64)
-        return (halves[:, ::2] | halves[:, 1::2]) != 0
 
-    return np.concatenate(parallel_map(within, space.row_batches(len(medoids), len(candidates))))
+def _make_screen(
+    space: Space, now: Assignment, candidates: Indices, places: Indices, points: Indices, reach: Floats
+) -> Screen:
+    n_chunks = len(candidates) // LANES
+    every_chunk = np.arange(n_chunks + 1)
+    lanes = now.distances[space.anchors(candidates)].reshape(-1, LANES).argmin(axis=1)
+    leading = every_chunk[:-1] * LANES + lanes
+    spans = np.empty(len(candidates), space.dtype)
+    space.fill(Tiles(space.anchors(candidates[leading]), every_chunk, candidates, every_chunk * LANES), spans)
+    radii = np.minimum.reduceat(-spans, every_chunk[:-1] * LANES) * -1 + 1e-30
+
+    some = slice(None, None, len(points) // _PROBE_POINTS)
+    probe, limits = space.block(points[some], candidates), reach[some].astype(space.dtype)
+    top = probe.max()
+    limits = np.minimum(limits, top)
+    rows, positions = np.divmod(np.flatnonzero(probe < limits[:, None]), len(candidates))
+    needs = (probe[rows, leading[positions // LANES]] - limits[rows]).astype(np.float64) / radii[positions // LANES]
+    order = needs.argsort()
+    covered = np.cumsum((1 - probe[rows, positions] / limits[rows])[order])
+    # The last hundredth doubles the entries to compute, which is worth it only where they are cheap.
+    coverage = 0.997 if space.cost < 2 else 0.98
+    share = max(needs[order[covered.searchsorted(coverage * covered[-1])]], 0) if len(needs) else 1
+
+    by_id = places[candidates[places].argsort()]
+    medoid_chunks = by_id[candidates[by_id].searchsorted(now.medoids)] // LANES
+    return Screen(candidates[leading], np.minimum(share * radii, top).astype(space.dtype), medoid_chunks, float(top))
+
+
+def _screened_costs(
+    space: Space, now: Assignment, screen: Screen, candidates: Indices, points: Indices, reach: Floats, counts: Indices
+) -> tuple[Floats, Indices, Indices]:
+    """Compute the entries that pass the screen, chunk by chunk, and set each point's count of them.
+
+    Return their costs and, for each entry in the points' order, where its costs are and its chunk.
+    """
+    n_chunks = len(screen.leaders)
+    needed = np.empty((len(points), n_chunks), np.bool_)
+    for some in space.row_batches(len(points), n_chunks):
+        leads = space.glance(points[some], screen.leaders)
+        leads -= screen.margins
+        np.less(leads, reach[some, None].astype(space.dtype), out=needed[some])
+    rows = np.arange(len(points))
+    needed[rows, screen.medoid_chunks[now.labels[points]]] = True
+    needed[rows, screen.medoid_chunks[now.second_labels[points]]] = True
+    cells = np.flatnonzero(needed)
+    rows = cells // n_chunks
+    chunks = cells - rows * n_chunks
+    counts[:] = np.bincount(rows)
+    order, starts = group(chunks, n_chunks)
+    block = scratch(len(order) * LANES, space.dtype)
+    space.fill(Tiles(points[rows[order]], starts, candidates, np.arange(n_chunks + 1) * LANES), block)
+    cells[order] = np.arange(len(order))
+    return block, cells, chunks
 
 
 @kernel
 def _pack(
-    block: Floats,
-    present: Indices,
-    reach: Floats,
-    costs: Floats,
-    chunks: Indices,
-    counts: Indices,
-    ceilings: Floats,
+    block: Floats, sources: Indices, reach: Floats, costs: Floats, chunks: Indices, counts: Indices, ceilings: Floats
 ) -> int:
-    """Move the chunks within each row's reach to the front of `costs`, which is the memory of `block`."""
-    n_rows, width = block.shape
-    used = 0
-    for row in range(n_rows):
-        low = high = load(block, row * width)
-        for column in range(LANES, width, LANES):
-            values = load(block, row * width + column)
+    """Write the entries within each point's reach to `costs`, and cut `chunks` and `counts` down to them."""
+    used = end = 0
+    for row in range(len(counts)):
+        begin, end = end, end + counts[row]
+        low = high = load(block, sources[begin] * LANES)
+        for entry in range(begin + 1, end):
+            values = load(block, sources[entry] * LANES)
             low, high = minimum(low, values), maximum(high, values)
-        base, top = lowest(low), highest(high)
+        base, top = lowest(low), highest(maximum(high, ceilings[row]))
         # Costs that tie for the highest, as all do between sparse rows that share nothing, are left to the ceiling.
-        limit = reach[row] + 1e-6 * reach[row] + 1e-30
-        limit = limit if limit < top else top
+        limit = reach[row] if reach[row] < top else top
         before = used
-        for chunk in range(present.size):
-            values = load(block, row * width + chunk * LANES)
+        for entry in range(begin, end):
+            values = load(block, sources[entry] * LANES)
             store(costs, used * LANES, to_float32(values - base))
-            chunks[used] = present[chunk]
+            chunks[used] = chunks[entry]
             used += lanes_below(values, limit) != 0
-        counts[row] = used - before
-        ceiling = 2 * (limit - base)
-        ceilings[row] = ceiling if ceiling < top - base else top - base
+        counts[row], ceilings[row] = used - before, top - base
     return used

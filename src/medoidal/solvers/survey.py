@@ -100,7 +100,9 @@ def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
 
     keep = math.ceil(_FINALISTS * share)
     homes = now.labels[part.allowed]
-    finalists = race(brief.sample.against(part), brief.jury, part.allowed, homes, (keep, 0), 16, rng, brief.clock)
+    finalists = race(
+        brief.sample.against(part), brief.jury, part.allowed, homes, np.full(k, keep), 16, rng, brief.clock
+    )
     return Sample.of(part, offset, order[kept], weights, finalists)
 
 
@@ -110,7 +112,9 @@ def _settle(problem: Problem, space: ScannedSpace, sample: Sample, medoids: Indi
     local, now = _assign_sample(sample, medoids)
     others = np.setdiff1d(local.allowed, medoids)
     others = others[now.labels[others] >= len(problem.fixed)]
-    rivals = race(local, Jury.of(now, local.weights), others, now.labels[others], (_RIVALS, 0), 32, problem.rng, clock)
+    rivals = race(
+        local, Jury.of(now, local.weights), others, now.labels[others], np.full(k, _RIVALS), 32, problem.rng, clock
+    )
     homes = np.concatenate((np.arange(k), now.labels[rivals]))
     order, starts = group(homes, k)
     entrants = np.concatenate((medoids, rivals))[order]

@@ -10,11 +10,12 @@ A swap changes d1 or d2 for a few points only, so their terms are taken out and 
 Rebates are zero for most pairs, and are stored as slabs of one chunk each, handed out on first use.
 """
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Array, Floats, Indices, weighted_sum
+from medoidal.runtime.arrays import Array, Floats, Indices, aligned, weighted_sum
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel, step
 from medoidal.runtime.lanes import (
@@ -40,7 +41,8 @@ _WORK_PER_POINT = 12
 # Slab 0 stays zero. Slab 1 takes the writes that find no room, which only makes their swaps look worse than they are.
 _SPILL = 1
 
-_LOSS, _WORK, _SLABS_USED, _LOSS_TO_BEAT, _KICKS, _QUEUE_HEAD, _QUEUE_TAIL = range(7)
+_FRESH, _UNSETTLED, _SETTLED = range(3)
+_LOSS, _WORK, _SLABS_USED, _KICKS_TRIED = range(4)
 
 
 class State(NamedTuple):
@@ -53,13 +55,13 @@ class State(NamedTuple):
     nearest: Indices
     distances: Floats
     """For each point, its nearest and second medoid."""
-    gain: Floats
     removal: Floats
     slab_of: Array
-    slabs: Floats
     touched: Array
     """The medoids whose points have changed since their swaps were last looked at."""
     counters: Floats
+    gain: Floats
+    slabs: Floats
 
 
 class SwapSearch:
@@ -82,16 +84,27 @@ class SwapSearch:
         """The loss over the table's points, less a constant of the table."""
         return float(self._state.counters[_LOSS])
 
+    def removals(self) -> tuple[Indices, Floats]:
+        """The labels of the medoids that may move, and what losing each would cost."""
+        return np.arange(self._n_fixed, len(self._state.medoids)), self._state.removal[self._n_fixed : -1]
+
+    def additions(self) -> tuple[Indices, Floats]:
+        """The positions that have no medoid, and how the loss would change with one there."""
+        places = self._shortlist.places
+        free = places[self._state.labels_at[places] == len(self._state.medoids)]
+        return free, self._state.gain[free]
+
     def _start(self, positions: Indices) -> None:
         k, n_points, n_positions = len(positions), len(self._table.weights), len(self._shortlist.candidates)
         n_chunks = n_positions // LANES
         labels_at = np.full(n_positions, k)
         labels_at[positions] = np.arange(k)
-        gain = np.zeros(n_positions)
-        gain[self._shortlist.n_candidates :] = np.inf
-        slabs = np.empty(LANES * (2 + min(self._n_slabs, (k + 1) * n_chunks + 1)))
+        sums = aligned(n_positions + LANES * (2 + min(self._n_slabs, (k + 1) * n_chunks + 1)), np.float64)
+        gain, slabs = sums[:n_positions], sums[n_positions:]
+        gain[:] = np.inf
+        gain[self._shortlist.places] = 0
         slabs[: 2 * LANES] = 0
-        counters = np.zeros(7)
+        counters = np.zeros(4)
         counters[_SLABS_USED] = 2
         self._state = State(
             medoids=positions.copy(),
@@ -106,40 +119,45 @@ class SwapSearch:
             touched=np.ones(k + 1, np.bool_),
             counters=counters,
         )
-        self._fresh = True
+        self._stage = _FRESH
 
-    def improve(
-        self, clock: Clock, rng: np.random.Generator | None = None, kicks: int = 0, work: float = np.inf
-    ) -> None:
-        """Swap until no swap improves. Then, within `kicks` and `work`: force a swap, repair, and keep any gain."""
+    def descend(self, clock: Clock) -> None:
+        """Swap until no swap improves."""
+        self.kick(np.empty((0, 2), np.intp), clock)
+
+    def kick(self, kicks: Indices, clock: Clock, work: float = np.inf) -> Indices:
+        """For each (label, position), within `work`: force that swap, repair, and undo it all unless the loss fell.
+
+        Return the kicks that paid.
+        """
+        paid, tried = np.zeros(len(kicks), np.bool_), 0
         while True:
-            draws = rng.random((min(kicks, 4096), 4)) if rng and kicks else np.empty((0, 4))
             state = self._state
-            state.counters[_WORK] = state.counters[_KICKS] = 0
+            state.counters[_WORK] = 0
+            limits = 1e-13 * self._scale, float(min(work, _WORK_PER_CALL))
+            scratch = self._points, state.medoids.copy()
             finished = _search(
-                self._table,
-                state,
-                self._points,
-                state.medoids.copy(),
-                self._fresh,
-                self._n_fixed,
-                self._shortlist.n_candidates,
-                1e-13 * self._scale,
-                draws,
-                float(min(work, _WORK_PER_CALL)),
-                _WORK_PER_CALL,
+                self._table, state, *scratch, self._stage, self._n_fixed, *limits, kicks[tried:], paid[tried:]
             )
-            self._fresh = False
+            self._stage = _SETTLED if finished else _UNSETTLED
+            tried += int(state.counters[_KICKS_TRIED])
             self.work += state.counters[_WORK]
             work -= state.counters[_WORK]
-            kicks = kicks - int(state.counters[_KICKS]) if work > 0 else 0
             if state.counters[_SLABS_USED] * LANES == len(state.slabs):
                 self._n_slabs *= 2
                 self._start(state.medoids)
-            elif finished and not kicks:
-                return
-            if clock.expired():
-                return
+            elif (finished and (tried == len(kicks) or work <= 0)) or clock.expired():
+                return kicks[paid]
+
+    def fork(self) -> "SwapSearch":
+        """A search that goes its own way from here, over the same table."""
+        twin, state = copy.copy(self), self._state
+        used = int(state.counters[_SLABS_USED]) * LANES
+        gain, slabs = aligned(len(state.gain), np.float64), aligned(len(state.slabs), np.float64)
+        gain[:], slabs[:used] = state.gain, state.slabs[:used]
+        twin._state = State(*(array.copy() for array in state[:-2]), gain, slabs)
+        twin._points = self._points.copy()
+        return twin
 
 
 @step
@@ -240,29 +258,17 @@ def _best_position(state: State, label: int, tolerance: float) -> int:
 
 
 @step
-def _choose_kick(state: State, n_fixed: int, n_candidates: int, draws: Floats, kick: int) -> tuple[int, int]:
-    """A medoid and a place for it: the best of a few random places to add one, and a medoid that is cheap to lose."""
-    k = len(state.medoids)
-    position = -1
-    stride = int(draws[kick, 1] * n_candidates)
-    for attempt in range(TRIES):
-        other = (int(draws[kick, 0] * n_candidates) + attempt * stride) % n_candidates
-        if state.labels_at[other] == k and (position < 0 or state.gain[other] < state.gain[position]):
-            position = other
-    if position < 0:
-        return -1, -1
-    label, cheapest = -1, np.inf
-    stride = int(draws[kick, 3] * k)
-    for attempt in range(LTRIES):
-        other = n_fixed + (int(draws[kick, 2] * k * k) + attempt * stride) % (k - n_fixed)
-        price = state.removal[other]
-        if price < cheapest:
-            label, cheapest = other, price
-    return label, position
-
-
-TRIES = 4
-LTRIES = 4
+def _next_undo(state: State, best: Indices) -> tuple[int, int]:
+    """A move back towards the medoids `best`, or (0, -1) if they are in place."""
+    k, label = len(best), 0
+    while label < k:
+        holder = state.labels_at[best[label]]
+        if holder == k:
+            return label, best[label]
+        # Where another medoid has taken this one's place, the two trade labels.
+        best[label], best[holder] = best[holder], best[label]
+        label += holder == label
+    return 0, -1
 
 
 @kernel
@@ -271,62 +277,52 @@ def _search(
     state: State,
     points: Indices,
     best: Indices,
-    fresh: bool,
+    stage: int,
     n_fixed: int,
-    n_candidates: int,
     tolerance: float,
-    draws: Floats,
-    work_for_kicks: float,
-    work_limit: int,
+    work: float,
+    kicks: Indices,
+    paid: Array,
 ) -> bool:
-    """Descend, then kick and descend again for each row of `draws`. Return whether the descent was finished.
+    """Descend, then kick and descend again for each of `kicks`. Return whether the first descent was finished.
 
     Each turn of the loop makes one move, whether it improves, kicks or undoes, so that the steps are compiled once.
     """
     k, counters = len(state.medoids), state.counters
+    fresh, undoing = stage == _FRESH, False
     count = len(table.weights) if fresh else 0
-    label = clean = kick = 0
+    clean = k if stage == _SETTLED else 0
+    label = kick = 0
+    counters[_KICKS_TRIED] = 0
     to_beat = np.inf
-    undoing = False
     while True:
         for index in range(count):
             _rerank(table, state, index if fresh else points[index], fresh)
         fresh, count, position = False, 0, -1
 
         # The first descent looks at every medoid; a repair only at those that it has touched.
-        while position < 0 and clean < k and not undoing:
-            label = label + 1 if label + 1 < k else 0
-            clean += 1
-            if label >= n_fixed and (state.touched[label] or to_beat == np.inf):
+        while position < 0 and clean < k:
+            label, clean = label + 1 if label + 1 < k else 0, clean + 1
+            if label >= n_fixed and (state.touched[label] or not kick):
                 state.touched[label] = False
                 position = _best_position(state, label, tolerance)
         if position >= 0:
             clean = 0
-            if to_beat == np.inf and counters[_WORK] > work_limit:
+            if not kick and counters[_WORK] > 2 * _WORK_PER_CALL:
                 return False
         elif undoing or counters[_LOSS] > to_beat + tolerance:
             undoing = True
-            for other in range(k):
-                if state.medoids[other] != best[other]:
-                    if state.labels_at[best[other]] == k:
-                        label, position = other, best[other]
-                        break
-                    # Another medoid has taken its place, so let the two trade labels.
-                    rival = state.labels_at[best[other]]
-                    best[other], best[rival] = best[rival], best[other]
-                    position = -2
-            if position == -2:
-                continue
+            label, position = _next_undo(state, best)
+
         if position < 0:
-            undoing, to_beat = False, counters[_LOSS]
+            if kick:
+                paid[kick - 1] = counters[_LOSS] < to_beat - tolerance
+            undoing, to_beat, counters[_KICKS_TRIED] = False, counters[_LOSS], kick
             for other in range(k):
                 best[other], state.touched[other] = state.medoids[other], False
-            if kick == len(draws) or counters[_WORK] > work_for_kicks or n_fixed == k:
-                counters[_KICKS] = kick if n_fixed < k else len(draws)
+            if kick == len(kicks) or counters[_WORK] > work:
                 return True
-            label, position = _choose_kick(state, n_fixed, n_candidates, draws, kick)
+            label, position = kicks[kick, 0], kicks[kick, 1]
             kick, clean = kick + 1, 0
-            if position < 0:
-                label = 0
-                continue
-        count = _move(table, state, label, position, points)
+        if state.labels_at[position] == k:
+            count = _move(table, state, label, position, points)
