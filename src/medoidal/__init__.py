@@ -14,12 +14,16 @@ if TYPE_CHECKING:
     from medoidal.estimator import KMedoids as KMedoids
     from medoidal.fit import k_medoids as k_medoids
     from medoidal.fit.result import Clustering as Clustering
+    from medoidal.storage import load as load
+    from medoidal.storage import save as save
 
 # Each name is imported on first use: scikit-learn alone takes longer to import than most fits take to run.
 _HOMES = {
     "Clustering": "fit.result",
     "KMedoids": "estimator",
     "k_medoids": "fit",
+    "save": "storage",
+    "load": "storage",
     "Selection": "analysis.selection",
     "select_k": "analysis.selection",
     "cluster_profiles": "analysis.profiles",

@@ -9,9 +9,10 @@ import polars as pl
 from medoidal.tables import roles
 from medoidal.tables.columns import Column, Spelling, read_columns
 from medoidal.tables.preparation import Feature, Preparation, as_floats
-from medoidal.tables.table import Table, TableError, count
+from medoidal.tables.table import Table, TableError, count, quoted
 
 RESULT_COLUMNS = ("cluster", "distance", "is_medoid")
+GREAT_CIRCLE_KM = {"degrees": True, "radius": 6371.0088}
 STRING_METRICS = ("levenshtein", "normalized_levenshtein", "jaro_winkler")
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "nan_euclidean", "manhattan", "cityblock", "l1"}
 _SCALED_METRICS |= {"chebyshev", "minkowski"}
@@ -206,6 +207,17 @@ def describe_gaps(frame: pl.DataFrame) -> list[str]:
     return notes
 
 
+def describe_new_categories(frame: pl.DataFrame, preparation: Preparation) -> list[str]:
+    notes = []
+    for values, feature in zip(frame, preparation.features, strict=True):
+        if feature.levels is not None and len(new := values.filter(~values.is_in(feature.levels))):
+            notes.append(
+                f"In {feature.name}, {count(len(new), 'row')} with a new category, "
+                f"such as {quoted(new[0])}, will match no medoid there."
+            )
+    return notes
+
+
 def read_numbers(table: Table, position: int, spelling: Spelling) -> np.ndarray:
     """Read a column of weights."""
     ((_, column),) = read_columns(table, {position: "number"}, spelling)
@@ -218,9 +230,5 @@ def read_numbers(table: Table, position: int, spelling: Spelling) -> np.ndarray:
 
 def read_marks(table: Table, position: int) -> np.ndarray:
     """Read a column that marks some rows."""
-    ((_, raw),) = table.columns([position])
-    words = raw.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
-    marked = words.is_in(["1", "1.0", "true", "yes", "y", "x"])
-    if (bad := ~marked & ~words.is_in(["", "0", "0.0", "false", "no", "n"])).any():
-        raise TableError(f"{table.place(bad.arg_true()[0], position)}: expected yes or no, true or false, 1 or 0.")
-    return marked.to_numpy()
+    ((_, column),) = read_columns(table, {position: "boolean"}, Spelling())
+    return column.values.fill_null(False).to_numpy()

@@ -10,7 +10,9 @@ from medoidal.tables.dates import MOMENT, WrittenDates
 from medoidal.tables.numbers import WrittenNumbers, plain_numbers
 from medoidal.tables.table import Table, TableError
 
-KINDS = ("number", "date", "category", "text")
+_TRUTHS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], True) | dict.fromkeys(
+    ["0", "0.0", "false", "no", "n"], False
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Spelling:
 @dataclass
 class Column:
     kind: str
-    """One of KINDS, or "other" for what no distance can use."""
+    """number, date, category, text, boolean (only if asked for), or "other" for what no distance can use."""
     values: pl.Series
     style: str | None = None
     """The decimal mark, or the order of day and month, if it made a difference."""
@@ -90,6 +92,11 @@ def _read(raw: pl.Series, kind: str | None, spelling: Spelling, delimiter: str) 
             return Column("number", values, "." if has_point else None, has_leading_zeros=padded)
 
     cells = Cells(raw, spelling.missing)
+    if kind == "boolean":
+        truths = cells.text.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+        if (strays := cells.text.is_not_null() & truths.is_null()).any():
+            cells.refuse(strays, "is not yes or no, true or false, 1 or 0.")
+        return Column("boolean", cells.spread(truths))
     if kind in (None, "number"):
         numbers = WrittenNumbers(cells)
         if kind or _mostly(cells, numbers.readings):

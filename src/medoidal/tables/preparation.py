@@ -49,13 +49,19 @@ class Preparation:
 
     def read(self, table: Table, spelling: Spelling | None = None) -> tuple[pl.DataFrame, list[str]]:
         """Read a new table's columns as the first table's were read. Also return the styles that they showed."""
-        stated = spelling or Spelling()
-        spelling = Spelling(stated.styles, stated.missing - Spelling.missing | set(self.missing), self.match_case)
-        features = {table.position(feature.name): feature for feature in self.features}
+        spelling = spelling or Spelling((), frozenset(self.missing), self.match_case)
+        features = dict(zip(self._positions(table), self.features, strict=True))
         kinds = {position: feature.kind for position, feature in features.items()}
         columns = dict(read_columns(table, kinds, spelling, self.styles))
         values = [self._align(table, position, columns[position], feature) for position, feature in features.items()]
         return pl.DataFrame(values), sorted({column.style for column in columns.values() if column.style})
+
+    def _positions(self, table: Table) -> list[int]:
+        """By name or, in a table of just these columns that has no names, in order."""
+        is_nameless = table.headings is None or self.names == ["column_1"]
+        if is_nameless and table.width == len(self.features) and not set(self.names) <= set(table.names):
+            return list(range(table.width))
+        return [table.position(name) for name in self.names]
 
     def _align(self, table: Table, position: int, column: Column, feature: Feature) -> pl.Series:
         values = column.values.alias(feature.name)
@@ -81,7 +87,7 @@ class Preparation:
         array = np.empty(frame.shape)
         for index, (values, feature) in enumerate(zip(frame, self.features, strict=True)):
             if values.has_nulls() and self.form != "gaps":
-                place = table.place(values.is_null().arg_true()[0], table.position(feature.name))
+                place = table.place(values.is_null().arg_true()[0], self._positions(table)[index])
                 raise TableError(f"{place}: the value is missing. Fill it in, or cluster with --metric gower.")
             array[:, index] = (as_floats(values) - feature.centre) / feature.spread
         return array

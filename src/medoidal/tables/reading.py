@@ -4,6 +4,7 @@ import io
 import sys
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -64,6 +65,17 @@ def _read_parquet(data: bytes, source: str) -> Table:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise TableError(f"{source} is not a readable Parquet file: {error}") from None
     return Table(source, frame.columns, numbered(frame), range(1, frame.height + 1), "row")
+
+
+def memory_table(X: Any) -> Table:
+    """A data frame of any kind, an array or a list."""
+    import narwhals as nw
+
+    if not isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
+        return array_table(array if (array := np.asarray(X)).dtype != object else array.astype(str), "X")
+    return Table(
+        "X", [str(name) for name in frame.columns], numbered(frame.to_polars().clone()), range(len(frame)), "row"
+    )
 
 
 def load_array(file: Path | io.BytesIO, source: str) -> np.ndarray:

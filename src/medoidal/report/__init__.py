@@ -1,0 +1,1 @@
+"""What a run of the command found, and the HTML page that presents it."""
