@@ -227,6 +227,16 @@ lanes_below, lanes_equal = _comparison("<"), _comparison("==")
 
 
 @intrinsic
+def choose(_: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other` for scalars of one type, without a branch to mispredict or to compile."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(*arguments)
+
+    return chosen(types.boolean, chosen, chosen), emit
+
+
+@intrinsic
 def first_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit."""
 

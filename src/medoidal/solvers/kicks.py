@@ -28,7 +28,7 @@ def explore(search: SwapSearch, n_kicks: int, work: float, rng: np.random.Genera
         return search
 
     chains = [search, *(search.fork() for _ in range(_N_CHAINS - 1))]
-    paid = parallel_map(lambda i: chains[i].kick(kicks[i::_N_CHAINS], clock, work / _N_CHAINS), range(_N_CHAINS))
+    paid = parallel_map(lambda i: chains[i].kick(kicks[i::_N_CHAINS].copy(), clock, work / _N_CHAINS), range(_N_CHAINS))
     # Kicks in different places add up, so the best chain repeats what paid in the others.
     best = min(range(_N_CHAINS), key=lambda i: chains[i].loss)
     chains[best].kick(np.concatenate(paid[:best] + paid[best + 1 :]), clock)

@@ -23,6 +23,7 @@ class Jury(NamedTuple):
 
     points: Indices
     starts: Indices
+    own: Array
     weights: Floats
     caps: Floats
     """The most that each would pay: with a candidate in the medoid's place, and with one beside the medoid."""
@@ -42,7 +43,7 @@ class Jury(NamedTuple):
         caps = np.empty((len(points), 2))
         caps[:, 0] = np.concatenate((now.second_distances[own], now.distances[neighbours]))[order]
         caps[:, 1] = now.distances[points]
-        return cls(points, starts, weights[points], caps, odds)
+        return cls(points, starts, order < len(own), weights[points], caps, odds)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, Indices, Floats]:
         """Draw up to `size` jurors for each cluster, evenly spaced. Return their positions, bounds and weights."""
@@ -84,6 +85,12 @@ def race(
         drawn, row_starts, weights = jury.draw(n_jurors, rng)
         tiles = Tiles(jury.points[drawn], row_starts, candidates, starts)
         scores = column_sums(space, tiles, weights, clock, jury.caps.take(drawn, axis=0))
+        if space.square and len(drawn) < len(jury.points):
+            # A juror stands for many points, but lies at no distance from itself alone. In many dimensions, that
+            # would make the jurors win.
+            excess = (weights - jury.weights[drawn]) * jury.caps[drawn, 1] * jury.own[drawn]
+            scores += np.bincount(tiles.rows, excess, space.n_points)[candidates]
+            np.maximum(scores, 0, out=scores)
         last = len(candidates) <= 6 * quotas.sum() or len(drawn) == len(jury.points)
         ahead = quotas if last else np.maximum((starts[1:] - starts[:-1]) // 4, quotas)
         to_add = (ahead * adding).astype(np.intp)

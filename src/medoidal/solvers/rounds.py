@@ -1,7 +1,7 @@
 """The default search over a space that is all at hand.
 
-Each round assigns all points, shortlists a chunk or two of candidates for each cluster, tabulates their costs, and swaps
-among them. The first rounds settle where the medoids go, on a sample; the last choose the very rows, on all points.
+Each round assigns all points, shortlists a chunk or two of candidates for each cluster, tabulates their costs, and
+swaps among them. The first rounds settle where the medoids go, on a sample; the last choose the rows, on all points.
 """
 
 from contextlib import suppress

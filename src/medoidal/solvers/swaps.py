@@ -21,6 +21,7 @@ from medoidal.runtime.compile import kernel, step
 from medoidal.runtime.lanes import (
     LANES,
     at,
+    choose,
     filled,
     first_bit,
     lanes_equal,
@@ -70,7 +71,6 @@ class SwapSearch:
     def __init__(self, shortlist: Shortlist, medoids: Indices, n_fixed: int = 0) -> None:
         self._shortlist, self._table, self._n_fixed = shortlist, shortlist.table, n_fixed
         self._scale = weighted_sum(self._table.weights, self._table.ceilings)
-        self._points = np.empty(len(self._table.weights) + 1, np.intp)
         self._n_slabs = 64 * len(medoids) + len(self._table.chunks) // 4
         self.work = 0.0
         self._start(shortlist.positions(medoids))
@@ -110,8 +110,9 @@ class SwapSearch:
             medoids=positions.copy(),
             labels_at=labels_at,
             open_lanes=np.packbits(labels_at < k, bitorder="little").view("<u2").astype(np.intp),
-            nearest=np.empty((n_points, 2), np.intp),
-            distances=np.empty((n_points, 2)),
+            # A point that pays nothing has no terms, so the first ranking is like any other.
+            nearest=np.full((n_points, 2), k, np.int32),
+            distances=np.zeros((n_points, 2)),
             gain=gain,
             removal=np.zeros(k + 1),
             slab_of=np.zeros((k + 1, n_chunks), np.int32),
@@ -119,7 +120,7 @@ class SwapSearch:
             touched=np.ones(k + 1, np.bool_),
             counters=counters,
         )
-        self._stage = _FRESH
+        self._stage, self._points = _FRESH, np.arange(n_points + 1)
 
     def descend(self, clock: Clock) -> None:
         """Swap until no swap improves."""
@@ -161,57 +162,57 @@ class SwapSearch:
 
 
 @step
-def _rerank(table: Table, state: State, point: int, fresh: bool) -> None:
-    """Find a point's two nearest medoids, and replace its terms in the prices. A fresh point has no terms yet."""
-    first = second = len(state.medoids)
-    d1 = d2 = table.ceilings[point]
-    begin, end = table.starts[point], table.starts[point + 1]
-    for entry in range(begin, end):
-        chunk = at(table.chunks, entry)
-        lanes = at(state.open_lanes, chunk)
-        while lanes:
-            lane = first_bit(lanes)
-            lanes &= lanes - 1
-            cost, label = at(table.costs, entry * LANES + lane), at(state.labels_at, chunk * LANES + lane)
-            second = first if cost < d1 else (label if cost < d2 else second)
-            d2 = d1 if cost < d1 else (cost if cost < d2 else d2)
-            first = label if cost < d1 else first
-            d1 = cost if cost < d1 else d1
+def _rerank(table: Table, state: State, points: Indices, count: int) -> None:
+    """Find the two nearest medoids of the first `count` points, and replace their terms in the prices."""
+    costs, chunks, starts, weights, ceilings, _, _, _ = table
+    medoids, labels_at, open_lanes, nearest, distances, removal, slab_of, touched, counters, gain, slabs = state
+    n_chunks, change, work = len(open_lanes), 0.0, 0
+    for index in range(count):
+        point = at(points, index)
+        first = second = np.uintp(len(medoids))
+        d1 = d2 = at(ceilings, point)
+        begin, end = at(starts, point), at(starts, point + 1)
+        for entry in range(begin, end):
+            chunk = at(chunks, entry)
+            lanes = at(open_lanes, chunk)
+            while lanes:
+                lane = first_bit(lanes)
+                lanes &= lanes - 1
+                cost, label = at(costs, entry * LANES + lane), np.uintp(at(labels_at, chunk * LANES + lane))
+                second, d2 = choose(cost < d2, label, second), choose(cost < d2, np.float64(cost), d2)
+                first, second = choose(d2 < d1, second, first), choose(d2 < d1, first, second)
+                d1, d2 = choose(d2 < d1, d2, d1), choose(d2 < d1, d1, d2)
 
-    weight = table.weights[point]
-    old, old_d1, old_d2, old_weight = first, d1, d2, 0.0
-    if not fresh:
-        old, old_d1, old_d2 = state.nearest[point, 0], state.distances[point, 0], state.distances[point, 1]
-        old_weight = -weight
-    state.nearest[point, 0], state.nearest[point, 1] = first, second
-    state.distances[point, 0], state.distances[point, 1] = d1, d2
-    state.removal[old] += old_weight * (old_d2 - old_d1)
-    state.removal[first] += weight * (d2 - d1)
-    state.touched[old] = state.touched[first] = True
-    state.counters[_LOSS] += weight * d1 + old_weight * old_d1
-    state.counters[_WORK] += end - begin + _WORK_PER_POINT
+        weight, place = at(weights, point), np.uintp(point)
+        old, old_d1, old_d2 = np.uintp(nearest[place, 0]), distances[place, 0], distances[place, 1]
+        nearest[place, 0], nearest[place, 1], distances[place, 0], distances[place, 1] = first, second, d1, d2
+        removal[old] -= weight * (old_d2 - old_d1)
+        removal[first] += weight * (d2 - d1)
+        touched[old] = touched[first] = True
+        change += weight * (d1 - old_d1)
+        work += end - begin + _WORK_PER_POINT
 
-    n_chunks = len(state.open_lanes)
-    for entry in range(begin, end):
-        chunk = at(table.chunks, entry)
-        costs = to_float64(load(table.costs, entry * LANES))
-        slab = at(state.slab_of, first * n_chunks + chunk)
-        if slab == 0:
-            slab = np.int32(state.counters[_SLABS_USED])
-            if slab * LANES < len(state.slabs):
-                state.counters[_SLABS_USED] += 1
-                state.slab_of[first, chunk] = slab
-                store(state.slabs, slab * LANES, filled(costs, 0.0))
-            else:
-                slab = np.int32(_SPILL)
-        rebate = minimum(maximum(costs, d1), d2) - d2
-        store(state.slabs, slab * LANES, multiply_add(rebate, weight, load(state.slabs, slab * LANES)))
-        slab = at(state.slab_of, old * n_chunks + chunk)
-        slab = slab if slab else np.int32(_SPILL)
-        rebate = minimum(maximum(costs, old_d1), old_d2) - old_d2
-        store(state.slabs, slab * LANES, multiply_add(rebate, old_weight, load(state.slabs, slab * LANES)))
-        gain = multiply_add(minimum(costs, d1) - d1, weight, load(state.gain, chunk * LANES))
-        store(state.gain, chunk * LANES, multiply_add(minimum(costs, old_d1) - old_d1, old_weight, gain))
+        for entry in range(begin, end):
+            chunk = at(chunks, entry)
+            values = to_float64(load(costs, entry * LANES))
+            slab = np.intp(slab_of[first, np.uintp(chunk)])
+            if slab == 0:
+                slab = np.intp(counters[_SLABS_USED])
+                if slab * LANES < len(slabs):
+                    counters[_SLABS_USED], slab_of[first, chunk] = slab + 1, slab
+                    store(slabs, slab * LANES, filled(values, 0.0))
+                else:
+                    slab = _SPILL
+            rebate = minimum(maximum(values, d1), d2) - d2
+            store(slabs, slab * LANES, multiply_add(rebate, weight, load(slabs, slab * LANES)))
+            slab = np.intp(slab_of[old, np.uintp(chunk)])
+            slab += _SPILL * (slab == 0)
+            rebate = minimum(maximum(values, old_d1), old_d2) - old_d2
+            store(slabs, slab * LANES, multiply_add(rebate, -weight, load(slabs, slab * LANES)))
+            saving = (minimum(values, d1) - d1) - (minimum(values, old_d1) - old_d1)
+            store(gain, chunk * LANES, multiply_add(saving, weight, load(gain, chunk * LANES)))
+    counters[_LOSS] += change
+    counters[_WORK] += work
 
 
 @step
@@ -289,16 +290,15 @@ def _search(
     Each turn of the loop makes one move, whether it improves, kicks or undoes, so that the steps are compiled once.
     """
     k, counters = len(state.medoids), state.counters
-    fresh, undoing = stage == _FRESH, False
-    count = len(table.weights) if fresh else 0
+    undoing = False
+    count = len(table.weights) if stage == _FRESH else 0
     clean = k if stage == _SETTLED else 0
     label = kick = 0
     counters[_KICKS_TRIED] = 0
     to_beat = np.inf
     while True:
-        for index in range(count):
-            _rerank(table, state, index if fresh else points[index], fresh)
-        fresh, count, position = False, 0, -1
+        _rerank(table, state, points, count)
+        count, position = 0, -1
 
         # The first descent looks at every medoid; a repair only at those that it has touched.
         while position < 0 and clean < k:
