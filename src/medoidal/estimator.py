@@ -14,6 +14,7 @@ from medoidal.fit.model import Model
 from medoidal.fit.options import Options
 from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.threads import use_threads
+from medoidal.spaces.collections import is_dask, specimen
 
 
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -75,10 +76,10 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
                 f"KMedoids needs a square matrix with a zero diagonal, and this one, of shape {np.shape(X)}, isn't. "
                 "For points by sites, use medoidal.k_medoids."
             )
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, specimen(X), skip_check_array=True)
         self._model = result.model
         self.medoid_indices_, self.labels_, self.inertia_ = result.medoids, result.labels, result.loss
-        self.cluster_centers_ = _take(X, result.model)
+        self.cluster_centers_ = _take(getattr(space, "partitions", X), result.model)
         self.n_iter_, self.stop_reason_ = result.n_iter, result.stop_reason
         self.lower_bound_, self.gap_ = result.lower_bound, result.gap
         return self
@@ -98,6 +99,10 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the loss on `X`, so that higher is better."""
         self._check_new(X)
+        if is_dask(X):
+            from medoidal.fit.partitioned import loss_of_partitions
+
+            return -loss_of_partitions(self._model, X, sample_weight)
         with use_threads(self.n_jobs):
             distances = self._model.nearest(X)[1]
         return -weighted_sum(check_weights(1 if sample_weight is None else sample_weight, len(distances)), distances)
@@ -115,13 +120,14 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self._refuse_flat(X)
         if self._model.metric is not None and self._model.metric.plain_rows:
             # This checks the columns' names, and the metric their number.
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+            validate_data(self, specimen(X), reset=False, skip_check_array=True, ensure_2d=False)
 
     def _refuse_flat(self, X: Any) -> None:
         """scikit-learn won't guess whether flat numbers are one row or one column."""
         if (
             self._precomputed
             or callable(self.metric)
+            or is_dask(X)
             or not (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1)
         ):
             return

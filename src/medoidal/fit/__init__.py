@@ -1,5 +1,6 @@
 """`k_medoids`: check the options, run a solver, and finish its result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.starts import STARTS, random_start
 from medoidal.spaces import make_space
 from medoidal.spaces.base import Space
+from medoidal.spaces.collections import is_dask
 
 
 def k_medoids(
@@ -43,7 +45,8 @@ def k_medoids(
     ----------
     X
         Rows of any kind that `metric` takes. With ``metric="precomputed"``, `X[i, j]` is the cost of serving point i
-        from medoid j: a square matrix, SciPy's condensed form, or points by sites.
+        from medoid j: a square matrix, SciPy's condensed form, or points by sites. With a Dask array or data frame,
+        the labels and distances come back lazy.
     n_clusters
         The number of medoids, k.
     sample_weight
@@ -82,12 +85,23 @@ def fit_data(
 ) -> tuple[Space, Clustering]:
     """As `k_medoids`, with the space too, for what comes after a fit."""
     with use_threads(options.n_jobs), Clock(options.time_limit, options.verbose) as clock:
+        if is_dask(X):
+            from medoidal.fit.partitioned import fit_partitions
+
+            return fit_partitions(X, n_clusters, options, sample_weight, fixed, candidates, clock)
         space = make_space(X, options.metric, options.metric_params)
         fixed_rows = restrict(space, sample_weight, fixed, candidates)
         return space, fit_space(space, n_clusters, options, fixed_rows, clock)
 
 
-def fit_space(space: Space, n_clusters: int, options: Options, fixed: Indices, clock: Clock) -> Clustering:
+def fit_space(
+    space: Space,
+    n_clusters: int,
+    options: Options,
+    fixed: Indices,
+    clock: Clock,
+    finish: Callable[[Space, Solution], Clustering] = finish,
+) -> Clustering:
     """Run the method `n_init` times on a space that has its weights and allowed candidates."""
     problem = Problem(space, check_k(n_clusters, space, fixed), options.generator(), fixed, clock, options.max_iter)
     given = None if isinstance(options.init, str) else check_start(options.init, space, problem.k, fixed)
@@ -108,7 +122,7 @@ def _run(problem: Problem, options: Options, given: Indices | None) -> Solution:
         start = STARTS[options.init](problem)
 
     if problem.k in (len(fixed), space.n_allowed):
-        solution = Solution(fixed if problem.k == len(fixed) else random_start(problem), stop_reason="optimal")
+        solution = Solution(fixed if problem.k == len(fixed) else space.allowed, stop_reason="optimal")
     elif problem.max_iter == 0:
         solution = Solution(random_start(problem) if start is None else start, 0, "max_iter")
     else:

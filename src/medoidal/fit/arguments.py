@@ -1,5 +1,6 @@
 """Check the arguments that speak of rows: weights, fixed and allowed medoids, and a start."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,11 @@ import numpy as np
 from medoidal.fit.options import check_integer
 from medoidal.metrics.numbers import as_numbers
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.solvers.samples import Sample
 from medoidal.spaces.base import Space
-from medoidal.spaces.rows import RowSpace
+from medoidal.spaces.rows import RowSpace, ScannedSpace
+
+NO_WEIGHT = "sample_weight is zero for every row; at least one weight must be non-zero"
 
 
 def check_weights(sample_weight: Any, n_points: int) -> Floats:
@@ -46,16 +50,18 @@ def _check_distinct(name: str, rows: Indices) -> Indices:
     return rows
 
 
+def check_fixed(fixed: Any, space: Space) -> Indices:
+    return _check_distinct("fixed", check_rows("fixed", [] if fixed is None else fixed, space.n_candidates))
+
+
 def restrict(space: Space, sample_weight: Any, fixed: Any, candidates: Any) -> Indices:
     """Give the space its weights and allowed candidates, and return the fixed medoids."""
-    fixed_rows = np.empty(0, np.intp)
-    if fixed is not None:
-        fixed_rows = _check_distinct("fixed", check_rows("fixed", fixed, space.n_candidates))
+    fixed_rows = check_fixed(fixed, space)
     allowed = None if candidates is None else check_rows("candidates", candidates, space.n_candidates)
     if sample_weight is not None:
         space.weights = check_weights(sample_weight, space.n_points)
         if not space.weights.any():
-            raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero")
+            raise ValueError(NO_WEIGHT)
         if allowed is None and space.square and not space.weights.all():
             allowed = np.flatnonzero(space.weights)
     if allowed is not None:
@@ -87,23 +93,34 @@ def check_start(init: Any, space: Space, k: int, fixed: Indices) -> Indices:
     flat = getattr(init, "ndim", 1) == 1 and not hasattr(init, "columns")
     if flat and all(isinstance(item, int | np.integer) for item in init):
         start = _check_distinct("init", check_rows("init", init, space.n_candidates))
-    elif isinstance(space, RowSpace):
+    elif isinstance(space, ScannedSpace):
         start = _nearest_rows(init, space)
     else:
         raise ValueError(f"With this input, init must be a name or row numbers, got {init!r:.80}")
-    if space.n_allowed < space.n_candidates and (barred := np.setdiff1d(start, space.allowed)).size:
+    if space.n_allowed < space.n_candidates and (barred := space.barred(start)).size:
         raise ValueError(f"init names row {barred[0]}, which has no weight or isn't among the candidates")
     if (missing := np.setdiff1d(fixed, start)).size:
         raise ValueError(f"init must include the fixed medoids, but lacks row {missing[0]}")
     return start
 
 
-def _nearest_rows(init: Any, space: RowSpace) -> Indices:
+def _nearest_rows(init: Any, space: ScannedSpace) -> Indices:
     """For each given row, the nearest allowed row that an earlier one hasn't taken."""
     try:
         given = RowSpace(space.metric, space.metric.encode(init))
     except ValueError as error:
         raise ValueError(f"init must be a name, row numbers, or rows like those of X. {error}") from None
+    # A row that is taken in the whole is taken within its part too.
+    finalists = Sample.join(space.scan(partial(_take_from_part, given)))
+    return finalists.ids[_take_in_turn(given, finalists.space)]
+
+
+def _take_from_part(given: RowSpace, part: RowSpace, offset: int) -> Sample:
+    taken = _take_in_turn(given, part) if part.n_allowed > given.n_points else part.allowed
+    return Sample(part.subset(taken), taken + offset)
+
+
+def _take_in_turn(given: RowSpace, space: RowSpace) -> Indices:
     across = given.against(space).precise()
     places: list[int] = []
     for some in across.row_batches(given.n_points, 64 * space.n_allowed):

@@ -1,18 +1,20 @@
 """Fitted medoids, and the distances from new rows to them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from medoidal.metrics.base import Metric, Rows
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.machine import require_memory
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.assignment import assign
 from medoidal.spaces.base import Space
+from medoidal.spaces.collections import is_dask, map_rows
 from medoidal.spaces.precomputed import as_cost_matrix, check_costs
-from medoidal.spaces.rows import RowSpace
+from medoidal.spaces.rows import RowSpace, ScannedSpace
 
 # Parts whose float64 form stays in cache.
 _PART_VALUES = 1 << 17
@@ -29,12 +31,18 @@ class Model:
 
     @classmethod
     def of(cls, space: Space, medoids: Indices) -> "Model":
-        if isinstance(space, RowSpace):
-            return cls(medoids, space.n_candidates, space.metric, space.rows[medoids])
+        if isinstance(space, ScannedSpace):
+            return cls(medoids, space.n_candidates, space.metric, space.subset(medoids).rows)
         return cls(medoids, space.n_candidates)
 
     def nearest(self, X: Any) -> tuple[Indices, Floats]:
         """Return each row's label, ties going to the lowest, and its distance to that medoid."""
+        if is_dask(X):
+            self.metric_for_dask()
+            return (
+                map_rows(X, partial(self._nearest_only, 0), np.intp, "cluster"),
+                map_rows(X, partial(self._nearest_only, 1), np.float64, "distance"),
+            )
         if self.metric is not None:
             return self.nearest_to_rows(RowSpace(self.metric, self.metric.encode(X)))
         costs = self.distances(X)
@@ -42,6 +50,14 @@ class Model:
         if np.isinf(distances).any():
             raise ValueError(f"Row {distances.argmax()} can't be served: its cost is infinite for every medoid")
         return costs.argmin(axis=1), distances
+
+    def _nearest_only(self, which: int, X: Any) -> Array:
+        return self.nearest(X)[which]
+
+    def metric_for_dask(self) -> Metric:
+        if self.metric is None:
+            raise ValueError('metric="precomputed" can\'t run on Dask. Pass the rows and their metric, or X.compute().')
+        return self.metric
 
     def nearest_to_rows(self, space: RowSpace) -> tuple[Indices, Floats]:
         centres = RowSpace(space.metric, self.centres)
@@ -56,6 +72,9 @@ class Model:
 
     def distances(self, X: Any) -> Floats:
         """Return the float64 distance from each row to each medoid."""
+        if is_dask(X):
+            self.metric_for_dask()
+            return map_rows(X, self.distances, np.float64, [f"kmedoids{label}" for label in range(len(self.medoids))])
         if self.metric is None:
             matrix = as_cost_matrix(X)
             if matrix.ndim != 2 or matrix.shape[1] != self.n_candidates:

@@ -45,11 +45,7 @@ def finish(space: Space, solution: Solution) -> Clustering:
     if space.square:
         own = np.arange(len(medoids))
         if (shared := np.flatnonzero(labels[medoids] != own)).size and not distances.any():
-            warnings.warn(
-                f"n_clusters={len(medoids)} is more than the number of distinct rows, "
-                f"{len(medoids) - len(shared)}, so some medoids coincide.",
-                stacklevel=5,
-            )
+            warn_of_coinciding(len(medoids), len(shared))
         labels[medoids] = own
     if space.unreachable < np.inf:
         distances[distances >= space.unreachable] = np.inf
@@ -62,6 +58,11 @@ def finish(space: Space, solution: Solution) -> Clustering:
         space.weights, np.where(space.weights > 0, distances, 0) if space.unreachable < np.inf else distances
     )
     return Clustering(medoids, labels, distances, loss, solution.n_iter, *certificate(solution, loss), model)
+
+
+def warn_of_coinciding(k: int, n_shared: int) -> None:
+    message = f"n_clusters={k} is more than the number of distinct rows, {k - n_shared}, so some medoids coincide."
+    warnings.warn(message, stacklevel=6)
 
 
 def certificate(solution: Solution, loss: float) -> tuple[float | None, float | None, str]:

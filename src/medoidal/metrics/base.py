@@ -1,6 +1,8 @@
 """What a metric is."""
 
-from collections.abc import Iterator
+import copy
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,10 @@ from medoidal.runtime.arrays import Floats, Indices
 
 Rows = Any
 """Checked data, one item a row: a NumPy array (of objects, if need be) or a SciPy CSR array."""
+
+
+def stack_rows(parts: Sequence[Rows]) -> Rows:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else sys.modules["scipy.sparse"].vstack(parts)
 
 
 class Tiles(NamedTuple):
@@ -74,6 +80,19 @@ class Metric:
     def fit(self, X: Any, *others: Any) -> Rows:
         """Learn what the distance needs from `X` and any other tables like it, and return `encode(X)`."""
         return self.encode(X)
+
+    def summarise(self, X: Any) -> Any:
+        """Check one part of the training data, and return the little that `learn` needs to know of it.
+
+        A few rows do for tuning. A metric whose distances depend on the training data gives its own pair of methods.
+        """
+        rows = (fitted := copy.copy(self)).fit(X)
+        return rows[:: rows.shape[0] // 8 + 1].copy(), fitted.finest
+
+    def learn(self, parts: Sequence[Any]) -> None:
+        """As `fit`, from the summaries of the training data's parts."""
+        self.fit(stack_rows([rows for rows, _ in parts]))
+        self.finest = max(self.finest, *(finest for _, finest in parts))
 
     def encode(self, X: Any) -> Rows:
         """Check the user's data and return it as rows, without a copy where possible."""

@@ -18,6 +18,10 @@ class Clock:
         self._verbose = verbose
         self._bar: Any = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine gets the time that is left, since its clock differs, and no bar."""
+        return Clock, (self.remaining() if self.limited else None,)
+
     def remaining(self) -> float:
         return max(self._deadline - time.monotonic(), 0.0)
 

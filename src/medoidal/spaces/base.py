@@ -51,6 +51,10 @@ class Space:
     def n_allowed(self) -> int:
         return len(self.allowed) if "allowed" in vars(self) else self.n_candidates
 
+    def barred(self, candidates: Indices) -> Indices:
+        """Return those of `candidates` that aren't allowed."""
+        return np.setdiff1d(candidates, self.allowed)
+
     @cached_property
     def points(self) -> Indices:
         return np.arange(self.n_points)

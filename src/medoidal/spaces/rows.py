@@ -1,14 +1,13 @@
 """Costs computed on demand, from rows and a metric."""
 
 import copy
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from medoidal.metrics.base import Metric, Rows, Tiles
+from medoidal.metrics.base import Metric, Rows, Tiles, stack_rows
 from medoidal.runtime.arrays import Floats, Indices, slices
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.base import Space
@@ -49,6 +48,10 @@ class ScannedSpace(Space):
         """
         raise NotImplementedError
 
+    def subset(self, chosen: Indices) -> "RowSpace":
+        """The space of some rows, with their weights and their right to be medoids."""
+        raise NotImplementedError
+
 
 class RowSpace(ScannedSpace):
     """Rows that are both the points and the candidates, or (see `against`) two sets of rows."""
@@ -87,7 +90,6 @@ class RowSpace(ScannedSpace):
         return both
 
     def subset(self, chosen: Indices | slice) -> "RowSpace":
-        """The space of some rows, with their weights and their right to be medoids."""
         part = RowSpace(self.metric, self.rows[chosen])
         if "weights" in vars(self):
             part.weights = self.weights[chosen]
@@ -102,9 +104,7 @@ class RowSpace(ScannedSpace):
     @staticmethod
     def stack(spaces: Sequence["RowSpace"]) -> "RowSpace":
         """The space of several spaces' rows, one after another."""
-        rows = [space.rows for space in spaces]
-        joined = np.concatenate(rows) if isinstance(rows[0], np.ndarray) else sys.modules["scipy.sparse"].vstack(rows)
-        whole = RowSpace(spaces[0].metric, joined)
+        whole = RowSpace(spaces[0].metric, stack_rows([space.rows for space in spaces]))
         whole.weights = np.concatenate([space.weights for space in spaces])
         offsets = np.cumsum([0] + [space.n_points for space in spaces[:-1]])
         whole.allowed = np.concatenate([space.allowed + at for space, at in zip(spaces, offsets, strict=True)])

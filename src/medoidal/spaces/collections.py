@@ -1,0 +1,116 @@
+"""Dask arrays and data frames: telling them from other input, and mapping their rows lazily.
+
+Dask is imported only once one of its collections has been passed.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from medoidal.runtime.arrays import Array
+from medoidal.runtime.threads import use_threads
+
+# Quoted text is the user's, and is matched only to be passed over.
+_ROW_NUMBER = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\brow (\d+)""")
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__") and hasattr(type(X), "ndim")
+
+
+def is_frame(X: Any) -> bool:
+    """Whether a Dask collection is a data frame or a series, rather than an array."""
+    return hasattr(type(X), "map_partitions")
+
+
+def specimen(X: Any) -> Any:
+    """Stand in for a Dask collection with no rows, but with its columns. Other input stands for itself."""
+    if not is_dask(X):
+        return X
+    return X._meta if is_frame(X) else np.empty((0, *whole_rows(X).shape[1:]), X.dtype)
+
+
+def whole_rows(X: Any) -> Any:
+    """Return the collection with no row cut across chunks."""
+    if is_frame(X):
+        return X
+    if np.isnan(X.shape[1:]).any():
+        raise ValueError(f"X has an unknown number of columns (shape={X.shape}). Call X.compute_chunk_sizes() first.")
+    return X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if X.npartitions > X.numblocks[0] else X
+
+
+def take(block: Any, rows: Any) -> Any:
+    return getattr(block, "iloc", block)[rows]
+
+
+def declared_columns(block: Any, like: Any) -> Any:
+    """Return the partition's columns as the collection declares them. Dask doesn't hold a partition to that."""
+    if not hasattr(like, "columns") or block.columns.equals(like.columns):
+        return block
+    if absent := [name for name in like.columns if name not in block.columns]:
+        raise ValueError(f"X lacks the columns {absent!r:.300} in the partition that starts at row 0")
+    return block[like.columns]
+
+
+def renumbered(error: Exception, name_row: Callable[[int], object]) -> Exception:
+    """Return an error about one partition, with each row that it names given its name in the whole."""
+    message = _ROW_NUMBER.sub(lambda found: f"row {name_row(int(found[1]))}" if found[1] else found[0], str(error))
+    return (TypeError if isinstance(error, TypeError) else ValueError)(message)
+
+
+def map_rows(X: Any, function: Callable[[Any], Array], dtype: type, names: str | Sequence[str]) -> Any:
+    """Return a lazy collection, cut as `X` is, of the value or the row of values that `function` gives each row.
+
+    `names` is that of the one value, or holds one for each column.
+    """
+    X, empty = whole_rows(X), np.empty((0,) if isinstance(names, str) else (0, len(names)), dtype)
+    apply = partial(_apply, function, specimen(X), empty)
+    if is_frame(X):
+        meta = with_index(empty, X._meta, names)
+        return X.map_partitions(partial(_apply_to_frame, apply, names), meta=meta, enforce_metadata=False)
+    import dask.array
+
+    starts = np.cumsum((0, *X.chunks[0][:-1]))
+    first_rows = dask.array.from_array(starts, chunks=1)
+    return dask.array.blockwise(
+        partial(_apply_to_chunk, apply),
+        (0, X.ndim)[: empty.ndim],
+        *(X, tuple(range(X.ndim)), first_rows, (0,)),
+        new_axes={X.ndim: len(names)} if empty.ndim == 2 else None,
+        adjust_chunks={0: X.chunks[0]},
+        align_arrays=False,
+        concatenate=True,
+        meta=empty,
+        token="medoidal-map",
+    )
+
+
+def with_index(values: Array, block: Any, names: str | Sequence[str]) -> Any:
+    import pandas as pd
+
+    if isinstance(names, str):
+        return pd.Series(values, block.index, name=names)
+    return pd.DataFrame(values, block.index, list(names))
+
+
+def _apply(function: Callable[[Any], Array], like: Any, empty: Array, block: Any, name_row: Any) -> Array:
+    if not block.shape[0]:
+        return empty
+    try:
+        with use_threads(1):
+            return function(declared_columns(block, like))
+    except (ValueError, TypeError) as error:
+        raise renumbered(error, name_row) from None
+
+
+def _apply_to_chunk(apply: Callable[..., Array], block: Any, first_row: Array) -> Array:
+    start = first_row[0]
+    return apply(block, lambda row: f"{row} of its chunk" if np.isnan(start) else int(start) + row)
+
+
+def _apply_to_frame(apply: Callable[..., Array], names: str | Sequence[str], block: Any) -> Any:
+    # Dask joins partitions as it sees fit, so neither their numbers nor their lengths are known here.
+    return with_index(apply(block, lambda row: f"{row} of its partition (index {block.index[row]})"), block, names)

@@ -1,0 +1,97 @@
+"""Rows that stay on Dask's workers, and are only ever scanned."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NoReturn
+
+import numpy as np
+from dask.delayed import Delayed
+
+from medoidal.metrics.base import Metric, Rows
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.clock import OutOfTime
+from medoidal.spaces.partitions import Partitions, run, tasks
+from medoidal.spaces.rows import Result, RowSpace, ScannedSpace
+
+Restriction = tuple[Floats | None, Indices | None]
+"""A partition's weights, and the positions of its allowed candidates. None means all 1, and all of them."""
+
+
+class PartitionedSpace(ScannedSpace):
+    """Partitions are read again for each scan, unless they are small enough to keep."""
+
+    square = True
+
+    def __init__(self, metric: Metric, partitions: Partitions, keep: bool = False) -> None:
+        self.metric, self.partitions = metric, partitions
+        self.n_points = self.n_candidates = self._n_allowed = int(partitions.starts[-1])
+        self.dtype, self.cost, self.finest = metric.search_dtype, metric.cost, metric.finest
+        self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
+        self._rows = partitions.read(metric.encode)
+        if keep:
+            self._rows = partitions.keep(self._rows)
+        self._restrictions: list[Any] = [(None, None)] * len(self._rows)
+
+    def restrict(self, restrictions: list[Delayed], n_allowed: int) -> None:
+        """Take a lazy `Restriction` for each partition."""
+        self._restrictions, self._n_allowed = restrictions, n_allowed
+
+    @property
+    def n_allowed(self) -> int:
+        return self._n_allowed
+
+    @cached_property
+    def allowed(self) -> Indices:
+        """Fetched, so only for when they are few."""
+        return np.concatenate(self.scan(_allowed))
+
+    @property
+    def weights(self) -> NoReturn:  # type: ignore[override]
+        raise TypeError("The weights of partitioned rows stay on the workers: scan them")
+
+    def barred(self, candidates: Indices) -> Indices:
+        return np.delete(candidates, self.subset(candidates).allowed)
+
+    def scan(self, visit: Callable[[RowSpace, int], Result]) -> list[Result]:
+        name = getattr(visit, "func", visit).__name__.strip("_")
+        visitor = partial(_visit, self.metric, visit)
+        results = run(tasks(name, visitor, self._rows, self._restrictions, self.partitions.offsets))
+        if None in results:
+            raise OutOfTime
+        return [result for some in results for result in some]
+
+    def subset(self, chosen: Indices) -> RowSpace:
+        """Fetch the space of some rows, from only the partitions that hold them."""
+        distinct, order = np.unique(chosen, return_inverse=True)
+        wanted = self.partitions.split(distinct)
+        pieces = tasks("fetch", partial(_fetch, self.metric), self._rows, self._restrictions, wanted)
+        found = run([piece for piece, some in zip(pieces, wanted, strict=True) if len(some)])
+        return RowSpace.stack(found).subset(order)
+
+
+def _local_space(metric: Metric, rows: Rows, restriction: Restriction) -> RowSpace:
+    space = RowSpace(metric, rows)
+    weights, allowed = restriction
+    if weights is not None:
+        space.weights = weights
+    if allowed is not None:
+        space.allowed = allowed
+    return space
+
+
+def _visit(
+    metric: Metric, visit: Callable[[RowSpace, int], Result], rows: Rows, restriction: Restriction, offset: int
+) -> list[Result] | None:
+    """Return None past the deadline, which is no failure for the worker to log."""
+    try:
+        return _local_space(metric, rows, restriction).scan(lambda part, start: visit(part, offset + start))
+    except OutOfTime:
+        return None
+
+
+def _fetch(metric: Metric, rows: Rows, restriction: Restriction, chosen: Indices) -> RowSpace:
+    return _local_space(metric, rows, restriction).subset(chosen)
+
+
+def _allowed(part: RowSpace, offset: int) -> Indices:
+    return part.allowed + offset
