@@ -5,6 +5,7 @@ import pickle
 import time
 import warnings
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def as_array(values, lengths=UNEVEN):
 def as_frame(frame, lengths=UNEVEN):
     """Partitions whose lengths Dask doesn't know, each with an index from 0."""
     bounds = np.cumsum((0, *lengths))
-    parts = [frame.iloc[low:high].reset_index(drop=True) for low, high in zip(bounds, bounds[1:], strict=False)]
+    parts = [frame.iloc[low:high].reset_index(drop=True) for low, high in pairwise(bounds)]
     return dd.from_map(lambda part: part, parts, meta=frame.iloc[:0], enforce_metadata=False)
 
 

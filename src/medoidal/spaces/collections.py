@@ -66,7 +66,8 @@ def map_rows(X: Any, function: Callable[[Any], Array], dtype: type, names: str |
 
     `names` is that of the one value, or holds one for each column.
     """
-    X, empty = whole_rows(X), np.empty((0,) if isinstance(names, str) else (0, len(names)), dtype)
+    X = whole_rows(X)
+    empty: Array = np.empty((0,) if isinstance(names, str) else (0, len(names)), dtype)
     apply = partial(_apply, function, specimen(X), empty)
     if is_frame(X):
         meta = with_index(empty, X._meta, names)

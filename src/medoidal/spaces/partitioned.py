@@ -46,7 +46,7 @@ class PartitionedSpace(ScannedSpace):
         return np.concatenate(self.scan(_allowed))
 
     @property
-    def weights(self) -> NoReturn:  # type: ignore[override]
+    def weights(self) -> NoReturn:
         raise TypeError("The weights of partitioned rows stay on the workers: scan them")
 
     def barred(self, candidates: Indices) -> Indices:
