@@ -81,7 +81,7 @@ def main() -> None:
         help="auto, thorough, exact, fasterpam, pam, alternate, clara or fastermsc.",
     ),
     click.option("--fixed", metavar="ROWS", help="Rows that must be medoids: 0,17 (from 0), or a yes/no column."),
-    click.option("--candidates", metavar="ROWS", help="The only other rows that may be medoids, likewise."),
+    click.option("--candidates", metavar="ROWS", help="The only other rows that may be medoids, likewise, or all.  [default: rows with no more gaps than most]"),
     click.option("--min-size", type=_POSITIVE, metavar="N", help="The fewest rows in a cluster."),
     click.option("--max-size", type=_POSITIVE, metavar="N", help="The most rows in a cluster."),
     click.option(

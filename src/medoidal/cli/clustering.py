@@ -98,7 +98,7 @@ def _conditions(request: ClusterRequest, task: Task) -> list[str]:
     conditions = {
         f"rows weighted by {request.weights}": request.weights,
         f"fixed medoids: {request.fixed}": request.fixed,
-        f"candidates: {request.candidates}": request.candidates,
+        f"medoids from {request.candidates or 'the fullest rows'}": task.candidates,
         f"at least {request.min_size} rows a cluster": request.min_size,
         f"at most {request.max_size} rows a cluster": request.max_size,
         f"time limit {request.time_limit or 0:g} s": request.time_limit,
