@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.runtime.arrays import Indices, weighted_sum
 from medoidal.runtime.clock import OutOfTime
 from medoidal.runtime.lanes import LANES
 from medoidal.solvers.kicks import explore
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.race import Jury, race
-from medoidal.solvers.sampling import draw, thin
-from medoidal.solvers.shortlist import neighbours_together, tabulate
+from medoidal.solvers.sampling import draw, importance, remoteness, thin_by_cost
+from medoidal.solvers.shortlist import tabulate
 from medoidal.solvers.starts import random_start
 from medoidal.solvers.swaps import SwapSearch
 from medoidal.spaces.assignment import Assignment, assign
@@ -46,7 +46,7 @@ def _plan(space: Space, k: int, effort: float) -> list[Round]:
     n = space.n_points
     pairs = n * space.n_allowed
     if pairs <= _ALL_PAIRS:
-        return [Round(n, space.n_allowed, 0, np.inf, int(effort * (k + 4)), effort * max(pairs / 2, 1e5))]
+        return [Round(n, space.n_allowed, 0, np.inf, int(effort * (k + 4)), effort * max(pairs / 4, 1e5))]
     # What a search of all pairs would cost grows as their number, so larger problems can afford to look harder.
     work = effort * min(pairs / 32, 256 * n)
     n_candidates = 2 * LANES if effort * pairs / space.cost > 4e8 else LANES
@@ -88,20 +88,16 @@ def _takes_all(space: Space, k: int, this: Round) -> bool:
 
 
 def _play(problem: Problem, space: Space, now: Assignment, this: Round) -> Indices:
-    # Points that pay more are drawn more often, as points and as candidates, so that no distant group is missed.
-    importance = now.distances + now.loss / space.weights.sum() + 1e-100
-    candidates = _shortlist(problem, space, now, this, importance)
+    candidates = _shortlist(problem, space, now, this)
     points, weights = space.points, space.weights
     if 1.25 * this.n_points < space.n_points:
-        order = neighbours_together(now, np.arange(problem.k), points)
-        kept, weights = thin(weights[order], (weights * importance)[order], this.n_points, problem.rng)
-        points = order[kept]
+        points, weights = thin_by_cost(now, weights, this.n_points, problem.rng)
     shortlist = tabulate(space, now, candidates, points, weights, this.slack, problem.clock)
     swaps = SwapSearch(shortlist, now.medoids, len(problem.fixed))
     return explore(swaps, this.n_kicks, this.work, problem.rng, problem.clock).medoids
 
 
-def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round, importance: Floats) -> Indices:
+def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round) -> Indices:
     """The medoids, some candidates drawn at random, and the winners of a race."""
     k, allowed, weights = problem.k, space.allowed, space.weights
     n_drawn = 1 if this.n_jurors else this.n_candidates
@@ -111,7 +107,8 @@ def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round, imp
     if _takes_all(space, k, this):
         return allowed
     anchors = space.anchors(allowed)
-    odds = (weights + 1e-3 * weights.mean()) * (importance if n_drawn > 1 else (now.distances / importance.max()) ** 3)
+    # A candidate need have no weight of its own.
+    odds = (importance if n_drawn > 1 else remoteness)(now, weights + 1e-3 * weights.mean())
     chosen = np.zeros(len(allowed), np.bool_)
     chosen[allowed.searchsorted(now.medoids)] = chosen[draw(odds[anchors], n_drawn * k, problem.rng)] = True
     if not this.n_jurors:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Floats, Indices, order_by, weighted_sum
+from medoidal.spaces.assignment import Assignment
 
 
 def draw(odds: Floats, size: int, rng: np.random.Generator) -> Indices:
@@ -17,7 +18,27 @@ def thin(weights: Floats, odds: Floats, size: float, rng: np.random.Generator) -
 
     The draw is evenly spaced, so points that are ordered by cluster are sampled cluster by cluster.
     """
-    chances = np.minimum(odds * (size / odds.sum()), 1)
+    chances = np.minimum(odds * (size / (odds.sum() or 1)), 1)
     marks = np.floor(np.cumsum(chances) + rng.random())
     kept = np.flatnonzero(np.diff(marks, prepend=0))
     return kept, weights[kept] / chances[kept]
+
+
+def importance(now: Assignment, weights: Floats) -> Floats:
+    """Odds that go half by weight and half by what a point pays, so that no distant group is missed."""
+    mean_cost = weighted_sum(weights, now.distances) / (weights.sum() + 1e-300)
+    return weights * (now.distances / (mean_cost + 1e-300) + 1) if mean_cost else weights
+
+
+def remoteness(now: Assignment, weights: Floats) -> Floats:
+    """Odds that go almost wholly to the points farthest from their medoids."""
+    relative = now.distances / (now.distances.max() + 1e-300)
+    return weights * relative * relative * relative
+
+
+def thin_by_cost(now: Assignment, weights: Floats, size: float, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """`thin` by `importance`, evenly over the borders between clusters."""
+    order = order_by(now.second_labels, len(now.medoids))
+    order = order[order_by(now.labels[order], len(now.medoids))]
+    kept, kept_weights = thin(weights[order], importance(now, weights)[order], size, rng)
+    return order[kept], kept_weights

@@ -23,8 +23,9 @@ from medoidal.spaces.assignment import Assignment
 from medoidal.spaces.base import Space, Tiles
 
 _PROBE_POINTS = 64
-# Screening costs a point about this many nanoseconds, so fewer distances than that are simply all computed.
-_SCREENING_COST = 200
+_PROBE_PAIRS = 4096
+# About the nanoseconds that screening costs. Where it would save less, all distances are computed.
+_SCREENING_PER_POINT, _SCREENING_SET_UP = 200, 5e5
 
 
 class Table(NamedTuple):
@@ -74,10 +75,11 @@ def tabulate(
     A point reaches beyond its second medoid by `slack` times the usual gap between first and second in its cluster.
     """
     k = len(now.medoids)
-    screened = len(candidates) * space.cost > _SCREENING_COST and len(points) > 4 * _PROBE_POINTS and k > 3
+    saving = (len(candidates) * space.cost - _SCREENING_PER_POINT) * (len(points) - 2 * _PROBE_POINTS)
+    screened = slack < np.inf and k > 3 and len(points) > 2 * _PROBE_POINTS and saving > _SCREENING_SET_UP
     ranks = _rank_clusters(space, now.medoids)
     candidates, places = _cut_into_chunks(space, now, ranks, candidates, screened)
-    order = neighbours_together(now, ranks, points)
+    order = _neighbours_together(now, ranks, points)
     points, weights = points[order], weights[order]
     labels, second = now.labels[points], now.second_distances[points]
     gaps = np.bincount(labels, second - now.distances[points], k) / np.maximum(np.bincount(labels, minlength=k), 1)
@@ -126,7 +128,7 @@ def _rank_clusters(space: Space, medoids: Indices) -> Indices:
     return np.lexsort((block.argmin(axis=1), nearest)).argsort()
 
 
-def neighbours_together(now: Assignment, ranks: Indices, points: Indices) -> Indices:
+def _neighbours_together(now: Assignment, ranks: Indices, points: Indices) -> Indices:
     """Order points by their nearest medoid's rank, and then by their second's."""
     order = order_by(ranks[now.second_labels[points]], len(ranks))
     return order[order_by(ranks[now.labels[points[order]]], len(ranks))]
@@ -137,7 +139,7 @@ def _cut_into_chunks(
 ) -> tuple[Indices, Indices]:
     """Return the candidate at each position, and the positions that aren't padding."""
     anchors = space.anchors(candidates)
-    order = neighbours_together(now, ranks, anchors)
+    order = _neighbours_together(now, ranks, anchors)
     places = np.arange(len(order))
     if screened:
         # A chunk within one cluster is tighter, which is worth some padding.
@@ -165,7 +167,8 @@ def _make_screen(
     probe, limits = space.block(points[some], candidates), reach[some].astype(space.dtype)
     top = probe.max()
     limits = np.minimum(limits, top)
-    rows, positions = np.divmod(np.flatnonzero(probe < limits[:, None]), len(candidates))
+    cells = np.flatnonzero(probe < limits[:, None])
+    rows, positions = np.divmod(cells[:: len(cells) // _PROBE_PAIRS + 1], len(candidates))
     needs = (probe[rows, leading[positions // LANES]] - limits[rows]).astype(np.float64) / radii[positions // LANES]
     order = needs.argsort()
     covered = np.cumsum((1 - probe[rows, positions] / limits[rows])[order])

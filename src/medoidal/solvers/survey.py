@@ -11,20 +11,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, group, order_by
+from medoidal.runtime.arrays import Floats, Indices, group
 from medoidal.runtime.clock import Clock, OutOfTime
 from medoidal.solvers import rounds
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.race import Jury, race
 from medoidal.solvers.samples import Sample, draw_sample, part_generator
-from medoidal.solvers.sampling import thin
+from medoidal.solvers.sampling import draw, remoteness, thin_by_cost
 from medoidal.solvers.sums import column_sums
 from medoidal.spaces.assignment import Assignment, assign
 from medoidal.spaces.base import Tiles
 from medoidal.spaces.rows import RowSpace, ScannedSpace
 
-_FINALISTS = 32
-_RIVALS = 31
+# For each cluster: the candidates that all parts together put forward, by race and by lot, and the rivals at the end.
+_FINALISTS = 24
+_DRAWN = 16
+_RIVALS = 15
+# A survey that lowers the loss by this share has found rows that the sample knew nothing of, and there may be more.
+_SURPRISE = 0.15
+_MOST_SURVEYS = 6
 
 
 def sample_size(k: int) -> int:
@@ -37,8 +42,6 @@ class Briefing(NamedTuple):
     sample: RowSpace
     medoids: RowSpace
     jury: Jury
-    mean_cost: float
-    mean_weight: float
     n_rows: int
     seed: int
     clock: Clock
@@ -51,12 +54,14 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
     medoids = _search(problem, sample, None if start is None else sample.positions(start))
     n_iter = 1
     try:
-        for _ in range(min(1, problem.max_iter - 1)):
+        for _ in range(min(_MOST_SURVEYS, problem.max_iter - 1)):
             clock.report("surveying all rows")
             found = space.scan(partial(_survey_part, _brief(problem, sample, medoids)))
             ids, sample = sample.ids[medoids], Sample.join([sample.guests(medoids), *found])
-            medoids = _search(problem, sample, sample.positions(ids))
-            n_iter += 1
+            before = assign(sample.space.precise(), sample.positions(ids))
+            medoids, n_iter = _search(problem, sample, before.medoids), n_iter + 1
+            if assign(sample.space.precise(), medoids).loss >= (1 - _SURPRISE) * before.loss:
+                break
         if n_iter == problem.max_iter:
             return Solution(sample.ids[medoids], n_iter, "max_iter")
         clock.report("settling on all rows")
@@ -80,30 +85,35 @@ def _assign_sample(sample: Sample, medoids: Indices) -> tuple[RowSpace, Assignme
 def _brief(problem: Problem, sample: Sample, medoids: Indices) -> Briefing:
     problem.clock.check()
     space, now = _assign_sample(sample, medoids)
-    weight, n_rows = float(space.weights.sum()), problem.space.n_points
     jury, seed = Jury.of(now, space.weights), int(problem.rng.integers(1 << 62))
-    return Briefing(space, space.subset(medoids), jury, now.loss / weight, weight / n_rows, n_rows, seed, problem.clock)
+    return Briefing(space, space.subset(medoids), jury, problem.space.n_points, seed, problem.clock)
 
 
 def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
-    """Draw the part's share of the next sample, rows that pay more being likelier, and race its candidates."""
+    """The part's share of the next sample, in which only the candidates that it puts forward may be medoids."""
     brief.clock.check()
     rng, k, share = part_generator(brief.seed, offset), brief.medoids.n_points, part.n_points / brief.n_rows
     part = part.precise() if brief.sample.dtype is np.float64 else part
     now = assign(part.against(brief.medoids), brief.medoids.points)
+    allowed, homes, paid = part.allowed, now.labels[part.allowed], now.distances[part.allowed]
 
-    order = order_by(now.labels, k)
-    odds = (part.weights * (now.distances / (brief.mean_cost + 1e-100) + 1))[order]
-    # A part that pays far more than the sample foretold holds a cluster that it missed, and a few rows will show it.
-    size = sample_size(k) * share * min(odds.mean() / (2 * brief.mean_weight), 4)
-    kept, weights = thin(part.weights[order], odds, max(size, 4), rng) if size else (order[:0], odds[:0])
+    # Few of a cluster's best rows lie in its outer half, which saves racing that.
+    sizes = np.bincount(homes, minlength=k)
+    inner = paid <= np.where(sizes > 32, np.bincount(homes, paid, k) / np.maximum(sizes, 1), np.inf)[homes] * 1.01
+    quotas, across = np.full(k, math.ceil(_FINALISTS * share)), brief.sample.against(part)
+    finalists = race(across, brief.jury, allowed[inner], homes[inner], quotas, 16, rng, brief.clock)
+    far = allowed[draw(remoteness(now, part.weights)[allowed], math.ceil(2 * k * share) + 4, rng)]
+    anywhere = rng.choice(allowed, min(math.ceil(_DRAWN * k * share), len(allowed)), replace=False)
+    candidates = np.unique(np.concatenate((finalists, far, anywhere)))
 
-    keep = math.ceil(_FINALISTS * share)
-    homes = now.labels[part.allowed]
-    finalists = race(
-        brief.sample.against(part), brief.jury, part.allowed, homes, np.full(k, keep), 16, rng, brief.clock
-    )
-    return Sample.of(part, offset, order[kept], weights, finalists)
+    # Candidates count for themselves alone: one that stood for other rows would seem to serve them all at no cost.
+    others = part.weights.copy()
+    others[candidates] = 0
+    points, weights = thin_by_cost(now, others, max(sample_size(k) * share, 4), rng)
+    points, weights = np.concatenate((points, candidates)), np.concatenate((weights, part.weights[candidates]))
+    found = Sample.of(part, offset, points, weights, candidates)
+    found.space.allowed = found.positions(candidates + offset)
+    return found
 
 
 def _settle(problem: Problem, space: ScannedSpace, sample: Sample, medoids: Indices) -> Indices:
