@@ -52,8 +52,8 @@ def starts_of(counts: Array) -> Indices:
 
 
 def order_by(labels: Indices, n_labels: int) -> Indices:
-    """Return the stable order of `labels`. NumPy sorts 16-bit keys by radix, in linear time."""
-    return (labels.astype(np.uint16) if n_labels < 1 << 16 else labels).argsort(kind="stable")
+    """Return the stable order of `labels`. NumPy sorts 8-bit and 16-bit keys by radix, in linear time."""
+    return labels.astype(np.min_scalar_type(n_labels)).argsort(kind="stable")
 
 
 def group(labels: Indices, n_labels: int) -> tuple[Indices, Indices]:

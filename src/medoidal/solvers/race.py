@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Array, Floats, Indices, group, order_by, starts_of
+from medoidal.runtime.arrays import Array, Floats, Indices, group, starts_of
 from medoidal.runtime.clock import Clock
 from medoidal.solvers.sums import column_sums
-from medoidal.spaces.assignment import Assignment
+from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
 
 # A neighbour's points are seldom won over, so they are drawn this much less often than a cluster's own.
@@ -31,19 +31,20 @@ class Jury(NamedTuple):
     """The running total of how often each should be drawn."""
 
     @classmethod
-    def of(cls, now: Assignment, weights: Floats) -> "Jury":
+    def of(cls, now: Assignment, points: Indices, weights: Floats) -> "Jury":
+        """The jury of some points, which count with `weights`."""
         k = len(now.medoids)
-        own = order_by(now.second_labels, k)
-        own = own[weights[own] > 0]
-        own = own[order_by(now.labels[own], k)]
+        order = along_borders(now, points)
+        order = order[weights[order] > 0]
+        own, weights = points[order], weights[order]
         neighbours = own[: len(own) * (k > 1)]
         order, starts = group(np.concatenate((now.labels[own], now.second_labels[neighbours])), k)
-        odds = starts_of(np.concatenate((weights[own], _NEIGHBOUR_ODDS * weights[neighbours]))[order])
+        odds = starts_of(np.concatenate((weights, _NEIGHBOUR_ODDS * weights))[order])
         points = np.concatenate((own, neighbours))[order]
         caps = np.empty((len(points), 2))
         caps[:, 0] = np.concatenate((now.second_distances[own], now.distances[neighbours]))[order]
         caps[:, 1] = now.distances[points]
-        return cls(points, starts, order < len(own), weights[points], caps, odds)
+        return cls(points, starts, order < len(own), np.concatenate((weights, weights))[order], caps, odds)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, Indices, Floats]:
         """Draw up to `size` jurors for each cluster, evenly spaced. Return their positions, bounds and weights."""
@@ -62,6 +63,13 @@ class Jury(NamedTuple):
             places = crowded.repeat(counts)
             drawn[places], weights[places] = chosen.ravel(), (self.weights[chosen] * spacing / odds).ravel()
         return drawn, starts, weights
+
+
+def inner_half(now: Assignment, anchors: Indices) -> Array:
+    """Mark the candidates that are worth racing: few of a large cluster's best lie in its outer half."""
+    homes, paid = now.labels[anchors], now.distances[anchors]
+    sizes = np.bincount(homes)
+    return paid <= np.where(sizes > 128, 1.01 * np.bincount(homes, paid) / np.maximum(sizes, 1), np.inf)[homes]
 
 
 def race(
@@ -85,10 +93,10 @@ def race(
         drawn, row_starts, weights = jury.draw(n_jurors, rng)
         tiles = Tiles(jury.points[drawn], row_starts, candidates, starts)
         scores = column_sums(space, tiles, weights, clock, jury.caps.take(drawn, axis=0))
-        if space.square and len(drawn) < len(jury.points):
+        if space.square:
             # A juror stands for many points, but lies at no distance from itself alone. In many dimensions, that
             # would make the jurors win.
-            excess = (weights - jury.weights[drawn]) * jury.caps[drawn, 1] * jury.own[drawn]
+            excess = (weights - space.weights[tiles.rows]) * jury.caps[drawn, 1] * jury.own[drawn]
             scores += np.bincount(tiles.rows, excess, space.n_points)[candidates]
             np.maximum(scores, 0, out=scores)
         last = len(candidates) <= 6 * quotas.sum() or len(drawn) == len(jury.points)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Indices, weighted_sum
+from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.clock import OutOfTime
 from medoidal.runtime.lanes import LANES
 from medoidal.solvers.kicks import explore
@@ -40,45 +40,46 @@ class Round(NamedTuple):
     n_kicks: int = 0
     work: float = 0.0
     """For the kicks, in table entries."""
+    wanders: bool = False
+    """Whether to go on from the last round's medoids even if they were worse, which a sample's noise can make them."""
 
 
-def _plan(space: Space, k: int, effort: float) -> list[Round]:
+def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     n = space.n_points
-    pairs = n * space.n_allowed
-    if pairs <= _ALL_PAIRS:
-        return [Round(n, space.n_allowed, 0, np.inf, int(effort * (k + 4)), effort * max(pairs / 4, 1e5))]
-    # What a search of all pairs would cost grows as their number, so larger problems can afford to look harder.
-    work = effort * min(pairs / 32, 256 * n)
-    n_candidates = 2 * LANES if effort * pairs / space.cost > 4e8 else LANES
-    return [
-        Round(max(600, 15 * k), 12, 0, 0.5),
-        Round(max(2000, 40 * k), LANES, 16, 0.8, int(effort * 2 * k), work / 2),
-        Round(max(12000, 200 * k), n_candidates, 32, 0.8, int(effort * 3 * k), work),
-        Round(n, LANES, 32, 0.3),
-    ]
+    n_kicks = int(effort and max(k, 4))
+    if (pairs := n * space.n_allowed) <= _ALL_PAIRS:
+        return [Round(n, space.n_allowed, 0, np.inf, n_kicks, max(pairs / 4, 1e5))]
+    scatter = Round(max(600, 15 * k), 12, 0, 0.5)
+    size = max(1500, 60 * k)
+    roam = Round(size, LANES, 16, 0.8, n_kicks, 250 * min(size, n), wanders=True)
+    place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n)
+    polish = Round(n, LANES, 32, 0.3)
+    # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
+    n_roams = int(np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started, 16))
+    if _takes_all(space, k, roam):
+        n_roams = 0
+    return [*[scatter] * (not started), *[roam] * n_roams, *[place] * (effort > 0), polish]
 
 
 def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solution:
     """Improve on `start`, or on random medoids. With no `effort`, stop at the first local optimum."""
     space = problem.space
     best = now = assign(space, random_start(problem) if start is None else start)
-    plan = _plan(space, problem.k, effort)
-    if len(plan) > 1:
-        complete = _takes_all(space, problem.k, plan[1]) and 1.25 * plan[1].n_points >= space.n_points
-        plan = plan[2:] if start is not None else plan[:1] + plan[1 + complete :]
+    plan = _plan(space, problem.k, effort, start is not None)
+    too_coarse = space.finest * space.weights.sum()
     for n_iter in range(1, problem.max_iter + 1):
-        problem.clock.report(f"searching: loss {best.loss:.6g}")
-        if now.loss < space.finest * space.weights.sum():
-            space = space.precise()
-            best = now = assign(space, best.medoids)
+        problem.clock.report(f"searching: loss {best.loss:.6g}", n_iter - 1, max(len(plan), n_iter))
         before, this = best.loss, plan[min(n_iter, len(plan)) - 1]
         with suppress(OutOfTime):
-            now = assign(space, _play(problem, space, now, this))
+            now = assign(space, _play(problem, space, now if this.wanders else best, this))
         best = now if now.loss < best.loss else best
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
-        settled = best.loss >= before * (1 - _WORTH_REPEATING) or len(plan) == 1
-        if best.loss == 0 or (n_iter >= len(plan) and settled and best.loss >= space.finest * space.weights.sum()):
+        settled = best.loss >= before * (1 - _WORTH_REPEATING) or this.slack == np.inf
+        if best.loss < too_coarse:
+            space, too_coarse = space.precise(), 0
+            best = now = assign(space, best.medoids)
+        elif best.loss == 0 or (n_iter >= len(plan) and settled):
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
 
@@ -88,16 +89,16 @@ def _takes_all(space: Space, k: int, this: Round) -> bool:
 
 
 def _play(problem: Problem, space: Space, now: Assignment, this: Round) -> Indices:
-    candidates = _shortlist(problem, space, now, this)
     points, weights = space.points, space.weights
     if 1.25 * this.n_points < space.n_points:
         points, weights = thin_by_cost(now, weights, this.n_points, problem.rng)
+    candidates = _shortlist(problem, space, now, this, points, weights)
     shortlist = tabulate(space, now, candidates, points, weights, this.slack, problem.clock)
     swaps = SwapSearch(shortlist, now.medoids, len(problem.fixed))
     return explore(swaps, this.n_kicks, this.work, problem.rng, problem.clock).medoids
 
 
-def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round) -> Indices:
+def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round, points: Indices, counts: Floats) -> Indices:
     """The medoids, some candidates drawn at random, and the winners of a race."""
     k, allowed, weights = problem.k, space.allowed, space.weights
     n_drawn = 1 if this.n_jurors else this.n_candidates
@@ -115,7 +116,7 @@ def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round) -> 
         return allowed[chosen]
     homes, rest = now.labels[anchors], ~chosen
     quotas = np.maximum(this.n_candidates - np.bincount(homes[chosen], minlength=k), 4)
-    jury = Jury.of(now, weights)
+    jury = Jury.of(now, points, counts)
     winners = race(
         space, jury, allowed[rest], homes[rest], quotas, this.n_jurors, problem.rng, problem.clock, adding=0.5
     )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, order_by, weighted_sum
-from medoidal.spaces.assignment import Assignment
+from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.spaces.assignment import Assignment, along_borders
 
 
 def draw(odds: Floats, size: int, rng: np.random.Generator) -> Indices:
@@ -38,7 +38,6 @@ def remoteness(now: Assignment, weights: Floats) -> Floats:
 
 def thin_by_cost(now: Assignment, weights: Floats, size: float, rng: np.random.Generator) -> tuple[Indices, Floats]:
     """`thin` by `importance`, evenly over the borders between clusters."""
-    order = order_by(now.second_labels, len(now.medoids))
-    order = order[order_by(now.labels[order], len(now.medoids))]
+    order = along_borders(now, np.arange(len(weights)))
     kept, kept_weights = thin(weights[order], importance(now, weights)[order], size, rng)
     return order[kept], kept_weights

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, aligned, group, order_by, scratch, slices, starts_of
+from medoidal.runtime.arrays import Floats, Indices, aligned, group, scratch, slices, starts_of
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel
 from medoidal.runtime.lanes import LANES, highest, lanes_below, load, lowest, maximum, minimum, store, to_float32
 from medoidal.runtime.threads import parallel_map
-from medoidal.spaces.assignment import Assignment
+from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
 
 _PROBE_POINTS = 64
@@ -79,7 +79,7 @@ def tabulate(
     screened = slack < np.inf and k > 3 and len(points) > 2 * _PROBE_POINTS and saving > _SCREENING_SET_UP
     ranks = _rank_clusters(space, now.medoids)
     candidates, places = _cut_into_chunks(space, now, ranks, candidates, screened)
-    order = _neighbours_together(now, ranks, points)
+    order = along_borders(now, points, ranks)
     points, weights = points[order], weights[order]
     labels, second = now.labels[points], now.second_distances[points]
     gaps = np.bincount(labels, second - now.distances[points], k) / np.maximum(np.bincount(labels, minlength=k), 1)
@@ -128,18 +128,12 @@ def _rank_clusters(space: Space, medoids: Indices) -> Indices:
     return np.lexsort((block.argmin(axis=1), nearest)).argsort()
 
 
-def _neighbours_together(now: Assignment, ranks: Indices, points: Indices) -> Indices:
-    """Order points by their nearest medoid's rank, and then by their second's."""
-    order = order_by(ranks[now.second_labels[points]], len(ranks))
-    return order[order_by(ranks[now.labels[points[order]]], len(ranks))]
-
-
 def _cut_into_chunks(
     space: Space, now: Assignment, ranks: Indices, candidates: Indices, screened: bool
 ) -> tuple[Indices, Indices]:
     """Return the candidate at each position, and the positions that aren't padding."""
     anchors = space.anchors(candidates)
-    order = _neighbours_together(now, ranks, anchors)
+    order = along_borders(now, anchors, ranks)
     places = np.arange(len(order))
     if screened:
         # A chunk within one cluster is tighter, which is worth some padding.

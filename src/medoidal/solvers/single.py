@@ -19,7 +19,7 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
     space, clock = problem.space.precise(), problem.clock
     medoids = random_start(problem) if start is None else start
     now = assign(space, medoids)
-    jury = Jury.of(now, space.weights)
+    jury = Jury.of(now, space.points, space.weights)
     try:
         homes, quota = np.zeros(space.n_allowed, np.intp), np.array([_FINALISTS])
         finalists = np.union1d(medoids, race(space, jury, space.allowed, homes, quota, _FIRST_JURY, problem.rng, clock))

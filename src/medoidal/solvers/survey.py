@@ -15,7 +15,7 @@ from medoidal.runtime.arrays import Floats, Indices, group
 from medoidal.runtime.clock import Clock, OutOfTime
 from medoidal.solvers import rounds
 from medoidal.solvers.problem import Problem, Solution
-from medoidal.solvers.race import Jury, race
+from medoidal.solvers.race import Jury, inner_half, race
 from medoidal.solvers.samples import Sample, draw_sample, part_generator
 from medoidal.solvers.sampling import draw, remoteness, thin_by_cost
 from medoidal.solvers.sums import column_sums
@@ -85,7 +85,7 @@ def _assign_sample(sample: Sample, medoids: Indices) -> tuple[RowSpace, Assignme
 def _brief(problem: Problem, sample: Sample, medoids: Indices) -> Briefing:
     problem.clock.check()
     space, now = _assign_sample(sample, medoids)
-    jury, seed = Jury.of(now, space.weights), int(problem.rng.integers(1 << 62))
+    jury, seed = Jury.of(now, space.points, space.weights), int(problem.rng.integers(1 << 62))
     return Briefing(space, space.subset(medoids), jury, problem.space.n_points, seed, problem.clock)
 
 
@@ -95,13 +95,9 @@ def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
     rng, k, share = part_generator(brief.seed, offset), brief.medoids.n_points, part.n_points / brief.n_rows
     part = part.precise() if brief.sample.dtype is np.float64 else part
     now = assign(part.against(brief.medoids), brief.medoids.points)
-    allowed, homes, paid = part.allowed, now.labels[part.allowed], now.distances[part.allowed]
-
-    # Few of a cluster's best rows lie in its outer half, which saves racing that.
-    sizes = np.bincount(homes, minlength=k)
-    inner = paid <= np.where(sizes > 32, np.bincount(homes, paid, k) / np.maximum(sizes, 1), np.inf)[homes] * 1.01
+    allowed, inner = part.allowed, part.allowed[inner_half(now, part.allowed)]
     quotas, across = np.full(k, math.ceil(_FINALISTS * share)), brief.sample.against(part)
-    finalists = race(across, brief.jury, allowed[inner], homes[inner], quotas, 16, rng, brief.clock)
+    finalists = race(across, brief.jury, inner, now.labels[inner], quotas, 16, rng, brief.clock)
     far = allowed[draw(remoteness(now, part.weights)[allowed], math.ceil(2 * k * share) + 4, rng)]
     anywhere = rng.choice(allowed, min(math.ceil(_DRAWN * k * share), len(allowed)), replace=False)
     candidates = np.unique(np.concatenate((finalists, far, anywhere)))
@@ -123,7 +119,7 @@ def _settle(problem: Problem, space: ScannedSpace, sample: Sample, medoids: Indi
     others = np.setdiff1d(local.allowed, medoids)
     others = others[now.labels[others] >= len(problem.fixed)]
     rivals = race(
-        local, Jury.of(now, local.weights), others, now.labels[others], np.full(k, _RIVALS), 32, problem.rng, clock
+        local, Jury.of(now, local.points, local.weights), others, now.labels[others], np.full(k, _RIVALS), 32, problem.rng, clock
     )
     homes = np.concatenate((np.arange(k), now.labels[rivals]))
     order, starts = group(homes, k)

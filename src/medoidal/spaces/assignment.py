@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.runtime.arrays import Floats, Indices, order_by, weighted_sum
 from medoidal.runtime.compile import kernel
 from medoidal.runtime.lanes import LANES, first_bit, lanes_equal, load_some, lowest, minimum
 from medoidal.runtime.threads import parallel_map
@@ -37,6 +37,18 @@ def assign(space: Space, medoids: Indices) -> Assignment:
 def medoid_widths(now: Assignment) -> Floats:
     """Each point's medoid silhouette, 1 - d1 / d2. Where both are zero it is 1 (Lenssen and Schubert, 2024)."""
     return 1 - now.distances / np.where(now.second_distances > 0, now.second_distances, 1)
+
+
+def along_borders(now: Assignment, points: Indices, ranks: Indices | None = None) -> Indices:
+    """Order some points by their nearest medoid, or its rank, and then by their second, so that neighbours meet."""
+    first, second = now.labels[points], now.second_labels[points]
+    if ranks is not None:
+        first, second = ranks[first], ranks[second]
+    k = len(now.medoids)
+    if k * k < 1 << 16:
+        return order_by(first * k + second, k * k)
+    order = order_by(second, k)
+    return order[order_by(first[order], k)]
 
 
 @kernel
