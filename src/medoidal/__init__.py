@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from medoidal.estimator import KMedoids as KMedoids
     from medoidal.fit import k_medoids as k_medoids
     from medoidal.fit.result import Clustering as Clustering
+    from medoidal.spaces.pairwise import pairwise_distances as pairwise_distances
     from medoidal.storage import load as load
     from medoidal.storage import save as save
 
@@ -24,6 +25,7 @@ _HOMES = {
     "k_medoids": "fit",
     "save": "storage",
     "load": "storage",
+    "pairwise_distances": "spaces.pairwise",
     "Selection": "analysis.selection",
     "select_k": "analysis.selection",
     "cluster_profiles": "analysis.profiles",

@@ -1,6 +1,7 @@
 """scikit-learn's conventions, thinly, over `fit`."""
 
 import copy
+from collections.abc import Sequence
 from numbers import Number
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from medoidal.fit import fit_data
 from medoidal.fit.arguments import check_weights
 from medoidal.fit.model import Model
 from medoidal.fit.options import Options
+from medoidal.metrics import SPARSE_METRICS
 from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.threads import use_threads
 from medoidal.spaces.collections import is_dask, specimen
@@ -118,7 +120,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _check_new(self, X: Any) -> None:
         check_is_fitted(self)
         self._refuse_flat(X)
-        if self._model.metric is not None and self._model.metric.plain_rows:
+        if callable(self.metric) or (self._model.metric is not None and self._model.metric.plain_rows):
             # This checks the columns' names, and the metric their number.
             validate_data(self, specimen(X), reset=False, skip_check_array=True, ensure_2d=False)
 
@@ -140,6 +142,10 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self._precomputed
+        name = self.metric if isinstance(self.metric, str) else None
+        tags.input_tags.sparse = name in SPARSE_METRICS
+        tags.input_tags.allow_nan = name in ("gower", "nan_euclidean")
+        tags.input_tags.string = tags.input_tags.categorical = name == "gower"
         return tags
 
 
@@ -151,4 +157,6 @@ def _take(X: Any, model: Model) -> Any:
         return copy.copy(model.centres)
     if hasattr(X, "take"):
         return X.take(model.medoids, axis=0) if hasattr(X, "ndim") else X.take(model.medoids)
-    return X[model.medoids] if hasattr(X, "shape") else [X[row] for row in model.medoids.tolist()]
+    if isinstance(X, Sequence):
+        return [X[row] for row in model.medoids.tolist()]
+    return (X if hasattr(X, "__getitem__") else np.asarray(X))[model.medoids]

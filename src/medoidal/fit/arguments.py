@@ -17,7 +17,8 @@ NO_WEIGHT = "sample_weight is zero for every row; at least one weight must be no
 
 def check_weights(sample_weight: Any, n_points: int) -> Floats:
     """Return a float64 copy of the weights."""
-    given = as_numbers(sample_weight, "sample_weight") if np.ndim(sample_weight) else np.full(n_points, sample_weight)
+    given = as_numbers(sample_weight, "sample_weight")
+    given = given if given.ndim else np.full(n_points, given)
     if given.shape != (n_points,):
         raise ValueError(f"sample_weight must have one value for each of {n_points} rows, but has shape {given.shape}")
     weights = given.astype(np.float64)

@@ -32,7 +32,7 @@ class Model:
     @classmethod
     def of(cls, space: Space, medoids: Indices) -> "Model":
         if isinstance(space, ScannedSpace):
-            return cls(medoids, space.n_candidates, space.metric, space.subset(medoids).rows)
+            return cls(medoids, space.n_candidates, space.metric.lasting(), space.subset(medoids).rows)
         return cls(medoids, space.n_candidates)
 
     def nearest(self, X: Any) -> tuple[Indices, Floats]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Floats, Indices, starts_of
 
 Rows = Any
 """Checked data, one item a row: a NumPy array (of objects, if need be) or a SciPy CSR array."""
@@ -36,6 +36,15 @@ class Tiles(NamedTuple):
     def areas(self) -> Indices:
         heights = self.row_starts[1:] - self.row_starts[:-1]
         return heights * (self.column_starts[1:] - self.column_starts[:-1])
+
+    def pairs(self) -> tuple[Indices, Indices]:
+        """The row and the column of each distance."""
+        heights = np.diff(self.row_starts)
+        widths = np.repeat(np.diff(self.column_starts), heights)
+        shifts = np.repeat(self.column_starts[:-1], heights) - starts_of(widths)[:-1]
+        places = np.repeat(shifts, widths)
+        places += np.arange(len(places))
+        return np.repeat(self.rows[self.row_starts[0] : self.row_starts[-1]], widths), self.columns[places]
 
     def each(self, out: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:
         """Yield the rows and columns of each tile that isn't empty, with its two-dimensional view of `out`."""
@@ -115,6 +124,10 @@ class Metric:
         """Return positions x such that d(i, j) = |x[i] - x[j]| ** triangle_power, if the rows lie on a line."""
         return None
 
+    def lasting(self) -> "Metric":
+        """The metric for a model to keep, without whatever served the fit alone."""
+        return self
+
     def state(self) -> dict[str, Any]:
         """Return all that a fitted metric needs, as JSON values and numeric arrays."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -122,3 +135,18 @@ class Metric:
     def restore(self, state: dict[str, Any]) -> None:
         """Take up what `state` returned."""
         vars(self).update(state)
+
+
+class PairMetric(Metric):
+    """A metric on rows of objects that can serve any list of pairs, so that known distances can be left out."""
+
+    thread_safe: bool = True
+
+    def pairs(self, points: Any, medoids: Any, rows: Indices, columns: Indices, out: Floats) -> None:
+        """Write the distance from `points[rows[i]]` to `medoids[columns[i]]` to `out[i]`, for at least one i."""
+        raise NotImplementedError
+
+    def fill(self, points: Any, medoids: Any, tiles: Tiles, out: Floats) -> None:
+        rows, columns = tiles.pairs()
+        if len(rows):
+            self.pairs(points, medoids, rows, columns, out[: len(rows)])

@@ -10,7 +10,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from medoidal.metrics.numbers import as_table, check_shape, describe_ragged
+from medoidal.metrics.numbers import as_table, check_shape, describe_ragged, is_sparse
 from medoidal.runtime.arrays import Array, Floats, Indices
 
 
@@ -23,8 +23,6 @@ class Column:
         self._plain = isinstance(cells, np.ndarray) and cells.dtype.kind in "biufmM"
         if isinstance(cells, np.ndarray):
             return
-        if cells.dtype.is_nested():
-            raise TypeError(f"Column {name!r} holds {cells.dtype}; Gower's distance needs one value a cell")
         if cells.dtype.is_float() or cells.dtype.is_integer() or cells.dtype in (nw.Datetime, nw.Date, nw.Duration):
             array = cells.to_numpy()
             self.cells, self._plain = (cells, False) if array.dtype.kind == "O" else (array, True)
@@ -38,7 +36,8 @@ class Column:
             codes, values = _factorise(self.cells)
         except TypeError:
             raise TypeError(
-                f"Column {self.name!r} holds lists or the like; each argument must be a string, a number or a date"
+                f"Column {self.name!r} holds lists or the like, where a cell must be one value: "
+                "the argument must be a string, a number or a date"
             ) from None
         return codes, [None if _is_missing(value) else value for value in values] + [None]
 
@@ -50,7 +49,7 @@ class Column:
             kinds = {"b": "boolean", "m": "date", "M": "date"}
             return None if np.isnan(self.cells).all() else kinds.get(self.cells.dtype.kind, "numeric")
         found = {_kind_of(kind) for kind in set(map(type, self.categories[1])) - {type(None)}}
-        if len(found) > 1 or (found and self.cells.dtype == nw.Categorical):
+        if len(found) > 1 or (found and isinstance(self.cells.dtype, nw.Categorical)):
             return "nominal"
         return found.pop() if found else None
 
@@ -81,7 +80,7 @@ def read_columns(X: Any) -> tuple[list[Column], bool]:
     if isinstance(frame, nw.DataFrame):
         check_shape(frame.shape)
         return [Column(series.name, series) for series in frame.iter_columns()], True
-    if hasattr(X, "collect") or hasattr(X, "tocsr") or not (hasattr(X, "__array__") or isinstance(X, list | tuple)):
+    if hasattr(X, "collect") or is_sparse(X) or not (hasattr(X, "__array__") or isinstance(X, list | tuple)):
         raise TypeError(f"metric 'gower' needs a table in memory, not lazy or sparse, but got {type(X).__name__}")
     # Beside one word, NumPy would turn a list's numbers into text too.
     table = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)

@@ -6,27 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import Metric, Rows, Tiles
+from medoidal.metrics.base import Rows
 from medoidal.metrics.columns import Column, label, read_columns
+from medoidal.metrics.gaps import MeanOverShared, Prepared
 from medoidal.metrics.numbers import check_shape
-from medoidal.runtime.arrays import Array, Floats, Indices, read_only
-from medoidal.runtime.compile import kernel, step
-from medoidal.runtime.lanes import (
-    PANEL_BYTES,
-    absolute,
-    at,
-    filled,
-    load_panel,
-    maximum,
-    minimum,
-    multiply_add,
-    store_some,
-)
+from medoidal.runtime.arrays import Array, Floats
 
 TYPES = ("numeric", "date", "ordered", "nominal", "boolean", "asymmetric")
 
-# A column that two rows both lack counts for this little: alone it makes their distance 0 / tiny, not 0 / 0.
-_TINY = 1e-30
 _NEW_CATEGORY = -1e6
 
 
@@ -42,7 +29,7 @@ class Summary(NamedTuple):
     order: list[str] | None = None
 
 
-class Gower(Metric):
+class Gower(MeanOverShared):
     """The weighted mean, over the columns that both rows have, of a difference from 0 to 1.
 
     `weights` and `types` are by column name. A type is one of `TYPES`, or an ordered column's levels, lowest first.
@@ -50,8 +37,6 @@ class Gower(Metric):
     """
 
     name = "gower"
-    allows_nan = True
-    search_dtype = np.float32
     finest = 1e-4
 
     def __init__(
@@ -69,9 +54,7 @@ class Gower(Metric):
     def fit(self, X: Any, *others: Any) -> Rows:
         columns, named = read_columns(X)
         self.learn([self._summarise(columns, named), *map(self.summarise, others)])
-        return self._note_gaps(self._encode(columns, named))
-
-    def _note_gaps(self, rows: Floats) -> Floats:
+        rows = self._encode(columns, named)
         # Where pairs are compared on different columns, the triangle inequality can fail.
         self.triangle_power = int(not self._asymmetric().any() and not np.isnan(rows.sum()))
         return rows
@@ -162,25 +145,11 @@ class Gower(Metric):
     def _asymmetric(self) -> Array:
         return np.array([column["kind"] == "asymmetric" for column in self.columns])
 
-    def prepare(self, rows: Rows, dtype: type) -> "Prepared":
+    def prepare(self, rows: Rows, dtype: type) -> Prepared:
         weights: Floats = np.array([column["weight"] for column in self.columns], dtype)
-        caps = np.where([column["capped"] for column in self.columns], weights, np.inf).astype(dtype)
+        caps = np.where([column["capped"] for column in self.columns], weights, np.inf)
         values = np.multiply(rows, weights, out=np.empty(rows.shape, dtype))
-        asymmetric = self._asymmetric()
-        return Prepared(read_only(values), bool(asymmetric.any() or np.isnan(values.sum())), weights, caps, asymmetric)
-
-    def fill(self, points: "Prepared", medoids: "Prepared", tiles: Tiles, out: Floats) -> None:
-        panel = np.zeros((len(self.columns), PANEL_BYTES // out.itemsize), out.dtype)
-        _fill(points.values, medoids.values, *tiles, points.gaps or medoids.gaps, *points[2:], panel, out)
-
-
-class Prepared(NamedTuple):
-    values: Floats
-    gaps: bool
-    """Whether the columns that count can differ from pair to pair."""
-    weights: Floats
-    caps: Floats
-    asymmetric: Array
+        return Prepared.of(values, weights, caps, self._asymmetric())
 
 
 def _merge(summaries: Sequence[Summary]) -> dict[str, Any] | None:
@@ -213,70 +182,3 @@ def _scale(cells: Column, column: dict[str, Any]) -> Floats:
     scaled = {level: (rank - low) / span for rank, level in enumerate(column["levels"])}
     codes, values = cells.categories
     return np.array([np.nan if value is None else scaled.get(label(value), _NEW_CATEGORY) for value in values])[codes]
-
-
-@step
-def _add(values: Any, own: float, weight: float, cap: float, asymmetric: bool, sums: Any, counts: Any) -> Any:
-    """Count one column for the pairs that have it. `minimum` and `maximum` return their second argument beside NaN."""
-    difference = minimum(filled(values, cap), absolute(values - own))
-    if asymmetric:
-        counted = minimum(filled(values, weight), values + own + _TINY)
-    else:
-        counted = multiply_add(difference, 0.0, weight)
-    return sums + maximum(difference, 0.0), counts + maximum(counted, 0.0)
-
-
-@kernel
-def _fill(
-    points: Floats,
-    medoids: Floats,
-    rows: Indices,
-    row_starts: Indices,
-    columns: Indices,
-    column_starts: Indices,
-    gaps: bool,
-    weights: Floats,
-    caps: Floats,
-    asymmetric: Array,
-    panel: Floats,
-    out: Floats,
-) -> None:
-    """Transpose a panel of medoids into the lanes, then run two points at a time against it."""
-    n_features, width = panel.shape
-    zeros = whole = filled(load_panel(panel, 0), 0.0)
-    for feature in range(n_features):
-        whole = whole + weights[feature]
-    offset = 0
-    for tile in range(row_starts.size - 1):
-        top, bottom = row_starts[tile], row_starts[tile + 1]
-        left, right = column_starts[tile], column_starts[tile + 1]
-        for column in range(left, right, width):
-            count = min(right - column, width)
-            for lane in range(count):
-                source = at(columns, column + lane) * n_features
-                for feature in range(n_features):
-                    panel[feature, lane] = at(medoids, source + feature)
-            for r0 in range(top, bottom, 2):
-                r1 = r0 + (r0 + 1 < bottom)
-                p0, p1 = at(rows, r0) * n_features, at(rows, r1) * n_features
-                s0 = s1 = c0 = c1 = zeros
-                if gaps:
-                    for feature in range(n_features):
-                        values = load_panel(panel, feature * width)
-                        weight, cap, one_sided = at(weights, feature), at(caps, feature), asymmetric[feature]
-                        s0, c0 = _add(values, at(points, p0 + feature), weight, cap, one_sided, s0, c0)
-                        s1, c1 = _add(values, at(points, p1 + feature), weight, cap, one_sided, s1, c1)
-                    # With no column in common, 0 / 0 becomes 1.
-                    s0, s1 = s0 / c0, s1 / c1
-                    s0 = maximum(s0, 0.0) + minimum(s0 * 0.0, 1.0)
-                    s1 = maximum(s1, 0.0) + minimum(s1 * 0.0, 1.0)
-                else:
-                    for feature in range(n_features):
-                        values, cap = load_panel(panel, feature * width), at(caps, feature)
-                        s0 = s0 + minimum(absolute(values - at(points, p0 + feature)), cap)
-                        s1 = s1 + minimum(absolute(values - at(points, p1 + feature)), cap)
-                    s0, s1 = s0 / whole, s1 / whole
-                corner = offset + column - left - top * (right - left)
-                store_some(out, corner + r0 * (right - left), count, s0)
-                store_some(out, corner + r1 * (right - left), count, s1)
-        offset += (bottom - top) * (right - left)

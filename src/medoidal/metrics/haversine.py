@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from medoidal.metrics.base import Metric, Rows, Tiles
-from medoidal.metrics.numbers import as_table, check_flag, check_parameter
+from medoidal.metrics.numbers import as_table, check_flag, check_parameter, column_names, is_frame
 from medoidal.metrics.vectors import Euclidean
 from medoidal.runtime.arrays import Floats, read_only
 
@@ -30,7 +30,7 @@ class Haversine(Metric):
             raise ValueError(
                 f"metric 'haversine' needs two columns, latitude and longitude, but X has {table.shape[1]}"
             )
-        if hasattr(X, "columns") and str(name := next(iter(X.columns))).lower() in ("lon", "lng", "long", "longitude"):
+        if is_frame(X) and str(name := column_names(X)[0]).lower() in ("lon", "lng", "long", "longitude"):
             raise ValueError(f"metric 'haversine' needs latitude first, but X's first column is {name!r}")
         quarter = 90 if self.degrees else np.pi / 2
         for values, what, limit in (table[:, 0], "latitude", quarter), (table[:, 1], "longitude", 4 * quarter):

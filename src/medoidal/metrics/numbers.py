@@ -2,11 +2,28 @@
 
 from collections.abc import Sized
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from medoidal.runtime.arrays import Array, slices
+from medoidal.runtime.machine import require_memory
+
+LARGEST = 1e150
+
+_USE_GOWER = 'For tables with text, dates or categories, use metric="gower".'
+
+
+def is_sparse(X: Any) -> bool:
+    return hasattr(type(X), "tocsr")
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(type(X), "columns")
+
+
+def column_names(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 
 
 def as_numbers(X: Any, what: str = "X", advice: str = "") -> Array:
@@ -46,17 +63,42 @@ def describe_ragged(X: Any, what: str) -> str:
 def _where(X: Any, place: tuple[int, ...]) -> str:
     if len(place) < 2:
         return f"at row {place[0]}"
-    column = list(X.columns)[place[1]] if hasattr(X, "columns") else place[1]
+    column = column_names(X)[place[1]] if is_frame(X) else place[1]
     return f"at row {place[0]}, column {column!r}"
 
 
 def as_table(X: Any, n_columns: int | None = None) -> Array:
     """Return `X` as a two-dimensional array of numbers that isn't empty. A flat list is one column."""
-    table = as_numbers(X, advice='For tables with text, dates or categories, use metric="gower".')
+    if is_sparse(X):
+        # New rows for a model that was fitted to dense ones.
+        check_shape(X.shape, n_columns)
+        require_memory(X.shape[0] * X.shape[1] * X.dtype.itemsize, "X as dense rows", "Fit the model to sparse rows.")
+        X = X.toarray()
+    table = _frame_numbers(X) if is_frame(X) else as_numbers(X, advice=_USE_GOWER)
     if table.ndim == 1:
         table = table[:, None]
     check_shape(table.shape, n_columns)
     return table
+
+
+def _frame_numbers(X: Any) -> Array:
+    """Libraries turn dates and categories into numbers unasked, so look at the columns' types first."""
+    import narwhals.stable.v2 as nw
+
+    from medoidal.metrics.columns import read_columns
+
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(f"X must be a table in memory, not a lazy one, but got {type(X).__name__}")
+    plain = all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values())
+    if plain and (table := np.asarray(X)).dtype.kind != "O":
+        return table
+    columns = read_columns(X)[0]
+    if others := [column.name for column in columns if column.kind() not in ("numeric", "boolean", None)]:
+        raise ValueError(f"X must hold numbers, but these columns don't: {others!r:.1000}. {_USE_GOWER}")
+    if all(dtype == nw.Boolean for dtype in frame.schema.values()) and (table := frame.to_numpy()).dtype.kind == "b":
+        return table
+    return np.array([column.numbers("numeric") for column in columns]).T
 
 
 def check_shape(shape: tuple[int, ...], n_columns: int | None = None) -> None:
@@ -81,17 +123,31 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def largest_magnitude(table: Array, X: Any = None, limit: float = 1e150) -> float:
+def check_vector(name: str, value: Any, n_columns: int) -> Array:
+    vector = as_numbers(value, name).astype(np.float64)
+    if vector.shape != (n_columns,) or not 0 <= vector.min() <= vector.max() < np.inf:
+        raise ValueError(
+            f"{name} must hold a finite number, not negative, for each of {n_columns} columns, got {value!r:.80}"
+        )
+    return vector
+
+
+def largest_magnitude(table: Array, X: Any = None, allow_nan: bool = False) -> float:
     """Return the largest absolute value, refusing NaN, infinity and values whose squares would overflow."""
     largest = 0.0
     for rows in slices(len(table), (1 << 17) // table.shape[1]):
         part = table[rows]
+        if allow_nan:
+            part = np.where(np.isnan(part), 0, part)
         magnitude = max(-float(part.min()), float(part.max()))
-        if not magnitude <= limit:
-            row, column = np.argwhere(~(np.abs(part.astype(np.float64)) <= limit))[0]
-            place = _where(X, (rows.start + int(row), int(column)))
-            if np.isnan(part[row, column]):
-                raise ValueError(f'X has NaN {place}. For missing values, use metric="nan_euclidean" or "gower".')
-            raise ValueError(f"X has {part[row, column]} {place}; values must be finite, and within ±{limit:g}")
+        if not magnitude <= LARGEST:
+            row, column = np.argwhere(~(np.abs(part.astype(np.float64)) <= LARGEST))[0]
+            refuse_value(part[row, column], _where(X, (rows.start + int(row), int(column))))
         largest = max(largest, magnitude)
     return largest
+
+
+def refuse_value(value: float, place: str) -> NoReturn:
+    if np.isnan(value):
+        raise ValueError(f'X has NaN {place}. For missing values, use metric="nan_euclidean" or "gower".')
+    raise ValueError(f"X has {value} {place}; values must be finite, and within ±{LARGEST:g}")

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from rapidfuzz import distance, process
 
-from medoidal.metrics.base import Metric, Rows, Tiles
+from medoidal.metrics.base import PairMetric, Rows, Tiles
 from medoidal.metrics.items import as_items
-from medoidal.metrics.numbers import check_parameter
-from medoidal.runtime.arrays import Floats
+from medoidal.metrics.numbers import check_parameter, is_frame
+from medoidal.runtime.arrays import Floats, Indices
 
 
-class StringMetric(Metric):
+class StringMetric(PairMetric):
     """Strings are compared as they are, code point by code point."""
 
     search_dtype = np.float32
@@ -24,7 +24,7 @@ class StringMetric(Metric):
         return rows
 
     def encode(self, X: Any) -> Rows:
-        if hasattr(X, "columns") or getattr(X, "ndim", 1) > 1:
+        if is_frame(X) or getattr(X, "ndim", 1) > 1:
             if X.shape[1] != 1:
                 raise ValueError(f"metric {self.name!r} takes one column of strings, but X has {X.shape[1]} columns")
             X = np.asarray(X)[:, 0]
@@ -38,6 +38,9 @@ class StringMetric(Metric):
 
     def _scorer(self) -> dict[str, Any]:
         raise NotImplementedError
+
+    def pairs(self, points: Rows, medoids: Rows, rows: Indices, columns: Indices, out: Floats) -> None:
+        out[:] = process.cpdist(points[rows].tolist(), medoids[columns].tolist(), dtype=out.dtype, **self._scorer())
 
     def fill(self, points: Rows, medoids: Rows, tiles: Tiles, out: Floats) -> None:
         scorer = self._scorer()

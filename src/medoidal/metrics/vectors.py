@@ -49,7 +49,7 @@ class VectorMetric(Metric):
 
     def _finest(self, centred: Floats, magnitude: float) -> float:
         if not 1 / _SINGLE_RANGE < magnitude < _SINGLE_RANGE:
-            return np.inf
+            return 1e300
         sizes = np.sqrt((centred**2).sum(axis=1)) if self.squares else np.abs(centred).sum(axis=1)
         return max(_SINGLE_RESOLUTION * float(sizes.sum()) / len(sizes), 1e-16) ** self.triangle_power
 

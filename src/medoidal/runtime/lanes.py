@@ -244,3 +244,20 @@ def first_bit(_: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def add_common_bits(_: Any, sums: Any, words: Any, index: Any, word: Any) -> Any:
+    """`sums`, plus the number of bits that `word` shares with each 32-bit word of `words`, from `index` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(_I32, sums.count)
+        data = context.make_array(words)(context, builder, arguments[1]).data
+        loaded = builder.load(builder.bitcast(builder.gep(data, [arguments[2]]), kind.as_pointer()), align=1)
+        common = builder.and_(loaded, _repeat(builder, arguments[3], sums.count))
+        count = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, [kind]), f"llvm.ctpop.v{sums.count}i32"
+        )
+        return builder.fadd(arguments[0], builder.sitofp(builder.call(count, [common]), _llvm(sums)))
+
+    return sums(sums, words, types.intp, types.uint32), emit

@@ -7,6 +7,7 @@ from typing import Any
 from medoidal.metrics import make_metric
 from medoidal.spaces.base import Space
 from medoidal.spaces.collections import is_dask
+from medoidal.spaces.memory import remembering
 from medoidal.spaces.precomputed import looks_like_distances, matrix_space
 from medoidal.spaces.rows import RowSpace
 
@@ -23,4 +24,4 @@ def make_space(X: Any, metric: Any, metric_params: Mapping[str, Any] | None) -> 
     rows = fitted.fit(X)
     if looks_like_distances(rows):
         warnings.warn('X looks like a matrix of distances. If it is one, pass metric="precomputed".', stacklevel=4)
-    return RowSpace(fitted, rows)
+    return RowSpace(remembering(fitted, rows), rows)

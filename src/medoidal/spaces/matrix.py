@@ -1,19 +1,22 @@
 """Costs read from a stored matrix, in place."""
 
+import itertools
 import math
 from functools import cached_property
 
 import numpy as np
 
 from medoidal.metrics.base import Tiles
-from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only, slices
 from medoidal.runtime.compile import kernel
 from medoidal.runtime.lanes import at
 from medoidal.runtime.machine import fits_in_memory
+from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.base import Space
 
 # Reading a cost back from memory beats computing it again only above this many nanoseconds.
 _WORTH_STORING = 1.5
+_WORTH_MIRRORING = 3.0
 
 
 class MatrixSpace(Space):
@@ -60,12 +63,28 @@ def condensed_side(length: int) -> int:
     return (1 + math.isqrt(1 + 8 * length)) // 2
 
 
+def whole_matrix(space: Space) -> Floats:
+    """All costs, each pair of a symmetric space being computed once where that pays."""
+    n = space.n_points
+    if not (space.square and space.symmetric and space.cost > _WORTH_MIRRORING):
+        return space.block(space.points, np.arange(space.n_candidates))
+    matrix: Floats = np.empty((n, n), space.dtype)
+    bands = slices(n, min(max(math.isqrt(space.batch_size), 16), 256, max(n // 8, 32)))
+
+    def mirror(corner: tuple[slice, slice]) -> None:
+        matrix[corner] = costs = space.glance(space.points[corner[0]], space.points[corner[1]])
+        matrix[corner[::-1]] = costs.T
+
+    parallel_map(mirror, list(itertools.combinations_with_replacement(bands, 2)))
+    return matrix
+
+
 def stored_if_cheaper(space: Space) -> Space:
     """For a solver that reads all pairs several times: the space with its matrix stored, where that pays and fits."""
     n_bytes = space.n_points * space.n_candidates * np.dtype(space.dtype).itemsize
     if space.cost < _WORTH_STORING or not fits_in_memory(2 * n_bytes):
         return space
-    stored = MatrixSpace(space.block(space.points, np.arange(space.n_candidates)), space.square)
+    stored = MatrixSpace(whole_matrix(space), space.square)
     stored.weights, stored.allowed = space.weights, space.allowed
     stored.symmetric, stored.triangle_power = space.symmetric, space.triangle_power
     return stored
