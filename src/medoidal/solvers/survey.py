@@ -5,7 +5,6 @@ is one `scan` that keeps nothing, so memory doesn't grow with n, and the passes 
 """
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -23,9 +22,8 @@ from medoidal.spaces.assignment import Assignment, assign
 from medoidal.spaces.base import Tiles
 from medoidal.spaces.rows import RowSpace, ScannedSpace
 
-# For each cluster: the candidates that all parts together put forward, by race and by lot, and the rivals at the end.
+# For each cluster: the candidates that all parts together put forward, and the rivals at the end.
 _FINALISTS = 24
-_DRAWN = 16
 _RIVALS = 15
 # A survey that lowers the loss by this share has found rows that the sample knew nothing of, and there may be more.
 _SURPRISE = 0.15
@@ -33,7 +31,7 @@ _MOST_SURVEYS = 6
 
 
 def sample_size(k: int) -> int:
-    return max(1 << 15, 64 * k)
+    return max(1 << 15, 100 * k)
 
 
 class Briefing(NamedTuple):
@@ -51,42 +49,41 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
     space, k, clock = problem.space, problem.k, problem.clock
     assert isinstance(space, ScannedSpace)
     sample = draw_sample(space, sample_size(k) // 4, problem.fixed if start is None else start, problem.rng)
-    medoids = _search(problem, sample, None if start is None else sample.positions(start))
+    # A sample with few rows for each cluster tells too little to be worth searching hard.
+    effort = 2 * (sample.space.n_points > 200 * k)
+    sample, now = _search(problem, sample, None if start is None else sample.positions(start), effort)
     n_iter = 1
     try:
         for _ in range(min(_MOST_SURVEYS, problem.max_iter - 1)):
             clock.report("surveying all rows")
-            found = space.scan(partial(_survey_part, _brief(problem, sample, medoids)))
-            ids, sample = sample.ids[medoids], Sample.join([sample.guests(medoids), *found])
-            before = assign(sample.space.precise(), sample.positions(ids))
-            medoids, n_iter = _search(problem, sample, before.medoids), n_iter + 1
-            if assign(sample.space.precise(), medoids).loss >= (1 - _SURPRISE) * before.loss:
+            clock.check()
+            jury, seed = Jury.of(now, sample.space.points, sample.space.weights), int(problem.rng.integers(1 << 62))
+            brief = Briefing(sample.space, sample.space.subset(now.medoids), jury, space.n_points, seed, clock)
+            ids = sample.ids[now.medoids]
+            larger = Sample.join([sample.guests(now.medoids), *space.scan(partial(_survey_part, brief))])
+            before = _resolved(larger, larger.positions(ids))[1]
+            (sample, now), n_iter = _search(problem, larger, before.medoids, 1), n_iter + 1
+            if now.loss >= (1 - _SURPRISE) * before.loss:
                 break
         if n_iter == problem.max_iter:
-            return Solution(sample.ids[medoids], n_iter, "max_iter")
+            return Solution(sample.ids[now.medoids], n_iter, "max_iter")
         clock.report("settling on all rows")
-        return Solution(sample.ids[_settle(problem, space, sample, medoids)], n_iter + 1)
+        return Solution(sample.ids[_settle(problem, space, sample.space, now)], n_iter + 1)
     except OutOfTime:
-        return Solution(sample.ids[medoids], n_iter, "time_limit")
+        return Solution(sample.ids[now.medoids], n_iter, "time_limit")
 
 
-def _search(problem: Problem, sample: Sample, start: Indices | None) -> Indices:
-    small = replace(problem, space=sample.space, fixed=sample.positions(problem.fixed), max_iter=300)
-    return rounds.search(small, start).medoids
+def _search(problem: Problem, sample: Sample, start: Indices | None, effort: float) -> tuple[Sample, Assignment]:
+    small = Problem(sample.space, problem.k, problem.rng, sample.positions(problem.fixed), problem.clock)
+    return _resolved(sample, rounds.search(small, start, effort).medoids)
 
 
-def _assign_sample(sample: Sample, medoids: Indices) -> tuple[RowSpace, Assignment]:
-    """The sample's space, in a precision that resolves its clusters, and its assignment."""
-    now = assign(sample.space.precise(), medoids)
-    coarse = now.loss < sample.space.finest * sample.space.weights.sum()
-    return sample.space.precise() if coarse else sample.space, now
-
-
-def _brief(problem: Problem, sample: Sample, medoids: Indices) -> Briefing:
-    problem.clock.check()
-    space, now = _assign_sample(sample, medoids)
-    jury, seed = Jury.of(now, space.points, space.weights), int(problem.rng.integers(1 << 62))
-    return Briefing(space, space.subset(medoids), jury, problem.space.n_points, seed, problem.clock)
+def _resolved(sample: Sample, medoids: Indices) -> tuple[Sample, Assignment]:
+    """The sample, in a precision that resolves these medoids' clusters, and its assignment to them."""
+    now = assign(sample.space, medoids)
+    if now.loss < sample.space.finest * sample.space.weights.sum():
+        return _resolved(sample._replace(space=sample.space.precise()), medoids)
+    return sample, now
 
 
 def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
@@ -99,7 +96,7 @@ def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
     quotas, across = np.full(k, math.ceil(_FINALISTS * share)), brief.sample.against(part)
     finalists = race(across, brief.jury, inner, now.labels[inner], quotas, 16, rng, brief.clock)
     far = allowed[draw(remoteness(now, part.weights)[allowed], math.ceil(2 * k * share) + 4, rng)]
-    anywhere = rng.choice(allowed, min(math.ceil(_DRAWN * k * share), len(allowed)), replace=False)
+    anywhere = rng.choice(allowed, min(math.ceil(sample_size(k) * share / 3), len(allowed)), replace=False)
     candidates = np.unique(np.concatenate((finalists, far, anywhere)))
 
     # Candidates count for themselves alone: one that stood for other rows would seem to serve them all at no cost.
@@ -112,10 +109,9 @@ def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
     return found
 
 
-def _settle(problem: Problem, space: ScannedSpace, sample: Sample, medoids: Indices) -> Indices:
+def _settle(problem: Problem, space: ScannedSpace, local: RowSpace, now: Assignment) -> Indices:
     """Let all rows of each cluster choose between its medoid and its best rivals. The loss can only fall."""
-    k, clock = problem.k, problem.clock
-    local, now = _assign_sample(sample, medoids)
+    k, clock, medoids = problem.k, problem.clock, now.medoids
     others = np.setdiff1d(local.allowed, medoids)
     others = others[now.labels[others] >= len(problem.fixed)]
     rivals = race(
