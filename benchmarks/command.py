@@ -18,22 +18,26 @@ COMMAND = [sys.executable, "-m", "medoidal"]
 
 # The command, with a stopwatch on all that comes before the fit and on the writing.
 STAGED = """
-import json, sys, time
-from medoidal.cli import main
-sys.argv[0] = "medoidal"
-import medoidal.cli.clustering as clustering
+import json, time
+from medoidal import cli
 
 seconds = {}
-def timed(name):
-    call = getattr(clustering, name)
+def timed(name, call):
     def run(*arguments):
         start = time.perf_counter()
         result = call(*arguments)
         seconds[name] = time.perf_counter() - start
         return result
-    setattr(clustering, name, run)
-timed("read_task"), timed("write_rows")
-main(standalone_mode=False)
+    return run
+
+def main(run=cli.main, **settings):
+    from medoidal.cli import clustering
+    for name in "read_task", "write_rows":
+        setattr(clustering, name, timed(name, getattr(clustering, name)))
+    run(standalone_mode=False, **settings)
+
+cli.main = main
+cli.launch()
 print(json.dumps(seconds))
 """
 

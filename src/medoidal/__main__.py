@@ -1,3 +1,4 @@
-from medoidal.cli import main
+from medoidal.cli import launch
 
-main(prog_name="medoidal")
+if __name__ == "__main__":
+    launch()

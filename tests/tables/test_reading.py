@@ -27,7 +27,7 @@ def read(tmp_path):
 
 
 def cells(table):
-    return [tuple((cell or "").strip() for cell in row) for row in table.cells.collect().rows()]
+    return [tuple((cell or "").strip() for cell in row) for row in table.rows(range(table.height)).rows()]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from medoidal.tables import delimited
 from medoidal.tables import table as table_module
 from medoidal.tables.atomic import check_writable
 from medoidal.tables.choosing import Wishes, choose
@@ -30,6 +31,7 @@ def copy(tmp_path, content, name):
 def test_random_tables_in_random_dialects_come_back_whole(tmp_path, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(table_module, "CELLS_AT_ONCE", int(rng.choice([40, 10**6])))
+    monkeypatch.setattr(delimited, "_piece_bytes", lambda width: 100 * (seed % 9) + 1)
     height, delimiter = int(rng.integers(8, 90)), str(rng.choice([",", ";", "\t", "|"]))
     line_end, encoding = str(rng.choice(["\n", "\r\n"])), str(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
     marks = str.maketrans(",.", str(rng.choice([",.", ".,", " ,"])))
@@ -71,7 +73,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers(tmp_path):
 @pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
 def test_typed_formats_hold_numbers_as_numbers_and_codes_as_text(tmp_path, name):
     _, out, _ = copy(tmp_path, "code,card,n,x\n007,12345678901234567,1,0.5\n12,12345678901234568,2,\n", name)
-    assert read_table(out).cells.collect().rows() == [
+    assert read_table(out).rows([0, 1]).rows() == [
         ("007", "12345678901234567", 1, 0.5, 0),
         ("12", "12345678901234568", 2, None, 1),
     ]

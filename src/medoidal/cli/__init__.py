@@ -1,5 +1,7 @@
 """The `medoidal` command. Only Click is imported until there is work to do, so that `--help` is instant."""
 
+import gc
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,18 @@ from medoidal.cli.options import (
 )
 
 _POSITIVE = click.IntRange(min=1)
+
+
+def launch() -> None:
+    """Run the command as a process of its own."""
+    # Polars' allocator holds freed memory for a second, which is just when the fit needs it.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+    # Imports make a great many objects and no garbage; looking for some took a fifth of a small job's time.
+    gc.set_threshold(200_000)
+    try:
+        main(prog_name="medoidal")
+    finally:
+        gc.freeze()
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -81,7 +95,11 @@ def main() -> None:
         help="auto, thorough, exact, fasterpam, pam, alternate, clara or fastermsc.",
     ),
     click.option("--fixed", metavar="ROWS", help="Rows that must be medoids: 0,17 (from 0), or a yes/no column."),
-    click.option("--candidates", metavar="ROWS", help="The only other rows that may be medoids, likewise, or all.  [default: rows with no more gaps than most]"),
+    click.option(
+        "--candidates",
+        metavar="ROWS",
+        help="The only other rows that may be medoids, likewise, or all.  [default: rows with no more gaps than most]",
+    ),
     click.option("--min-size", type=_POSITIVE, metavar="N", help="The fewest rows in a cluster."),
     click.option("--max-size", type=_POSITIVE, metavar="N", help="The most rows in a cluster."),
     click.option(

@@ -9,6 +9,7 @@ import csv
 import io
 import re
 from array import array
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -16,15 +17,8 @@ import chardet
 import polars as pl
 
 from medoidal.tables.layout import HEAD_ROWS, Layout, ReadOptions, Record, find_layout, names_numbers, usual_width
-from medoidal.tables.table import (
-    MAX_CELL_LENGTH,
-    Dialect,
-    Table,
-    TableError,
-    check_width,
-    count,
-    numbered,
-)
+from medoidal.tables.pieces import PIECE_BYTES, Piece, Spool, frame_pieces, text_piece
+from medoidal.tables.table import MAX_CELL_LENGTH, Dialect, Table, TableError, check_width, count
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 MAX_LINE_LENGTH = 16 * MAX_CELL_LENGTH
@@ -40,11 +34,10 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, may_be_list: 
     sample = list(islice(filter(str.strip, _lines(text, source, skip)), HEAD_ROWS))
     delimiter = delimiter or _find_delimiter(sample)
     line_end = "\r\n" if sample and sample[0].endswith("\r\n") else "\n"
-    dialect = Dialect(delimiter or ",", line_end, encoding)
+    has_decimal_commas = any("," in line for line in sample) and _is_column_of_numbers(sample)
+    dialect = Dialect(delimiter or (";" if has_decimal_commas else ","), line_end, encoding)
     if delimiter is None and may_be_list:
         return _read_list(text, source, skip, dialect, options)
-    if delimiter is None and any("," in line for line in sample) and _is_column_of_numbers(sample):
-        dialect = Dialect(";", line_end, encoding)
 
     head = list(islice(filter(_is_filled, _records(text, source, skip, dialect.delimiter)), HEAD_ROWS))
     if not head:
@@ -52,20 +45,14 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, may_be_list: 
     check_width(source, max(len(record.fields) for record in head))
     layout = find_layout(head, options)
     footer = options.skip_footer or 0
-    lines: Sequence[int] | None = _regular_lines(text, layout, dialect.delimiter, footer)
-    above = layout.first_line - 1
-    if lines is None:
-        (text, lines), above = _rewrite(text, source, layout, dialect.delimiter, footer), 1
-    schema = {f"c{i}": pl.String for i in range(layout.width)}
-    cells = pl.scan_csv(
-        text, has_header=False, separator=dialect.delimiter, skip_lines=above, n_rows=len(lines), schema=schema
-    )
+    regular = None if footer else _cut_regular(text, source, layout, dialect.delimiter)
+    pieces, lines = regular or _rewrite(text, source, layout, dialect.delimiter, footer)
     if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
         layout.notes.insert(0, f"Read the text as {encoding} (--encoding).")
     if dialect.delimiter != "," and layout.width > 1:
         between = DELIMITERS.get(dialect.delimiter, repr(dialect.delimiter))
         layout.notes.insert(0, f"Columns are separated by {between} (--delimiter).")
-    return Table(source, layout.headings, cells, lines, dialect=dialect, notes=layout.notes)
+    return Table(source, layout.headings, layout.width, pieces, lines, dialect=dialect, notes=layout.notes)
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
@@ -153,54 +140,73 @@ def _splits(sample: list[str], delimiter: str) -> bool:
     return usual_width(rows) > 1
 
 
-def _regular_lines(text: bytes, layout: Layout, delimiter: str, footer: int) -> range | None:
-    """Return the lines of data, if each is one well-formed row and none between them is blank."""
-    # Polars takes a leading x for the mark of compressed data if certain characters follow.
-    if layout.width > _WIDEST_PATTERN or delimiter == " " or text.startswith(b"x^"):
+def _piece_bytes(width: int) -> int:
+    return max(PIECE_BYTES, 2000 * width)  # each column of each piece has its overhead
+
+
+def _cut_regular(text: bytes, source: str, layout: Layout, delimiter: str) -> tuple[list[Piece], range] | None:
+    """Return the rows and their lines, if each line is one well-formed row and none between them is blank."""
+    if layout.width > _WIDEST_PATTERN or delimiter == " ":
         return None
     mark = f"\\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"\r]|"")*"|[^"\r{mark}]*)'
     line = pl.col("line")
-    lines = pl.scan_lines(text).select(
-        blank=~line.str.contains(rf'[^\s"{mark}]'),
-        regular=line.str.contains(rf"^{cell}(?:{mark}{cell}){{{layout.width - 1}}}$")
-        & (line.str.len_bytes() <= MAX_CELL_LENGTH),
-        split=line.str.contains("\r", literal=True),
-    )
-    facts = lines.collect(engine="streaming")
-    body = facts[layout.first_line - 1 :]
-    filled = (~body["blank"]).arg_true()
-    if facts["split"].any() or footer or not len(filled):
-        return None
-    body = body[: filled[-1] + 1]
-    if body["blank"].any() or not body["regular"].all():
-        return None
-    return range(layout.first_line, layout.first_line + body.height)
+    is_regular = line.str.contains(rf"^{cell}(?:{mark}{cell}){{{layout.width - 1}}}$")
+    is_regular &= line.str.contains(rf'[^\s"{mark}]') & (line.str.len_bytes() <= MAX_CELL_LENGTH)
+
+    start = sum(len(above.encode()) for above in islice(_lines(text, source, 0), layout.first_line - 1))
+    tail = text[-10_000:]
+    end = _line_end(text, len(text) - len(tail) + len(tail.rstrip(b" \r\n" + delimiter.encode())))
+    spool, pieces = Spool(), []
+    while start < end:
+        stop = min(_line_end(text, start + _piece_bytes(layout.width)), end)
+        run = b"\n" + text[start:stop]
+        regular = pl.read_lines(run)[1:].select(is_regular).to_series()
+        if not regular.all():
+            return None
+        pieces.append(text_piece(spool, run, len(regular), layout.width, delimiter))
+        start = stop
+    return pieces, range(layout.first_line, layout.first_line + sum(piece.height for piece in pieces))
 
 
-def _rewrite(text: bytes, source: str, layout: Layout, delimiter: str, footer: int) -> tuple[bytes, Sequence[int]]:
-    """Return the rows as strict CSV under one empty line, and the line on which each began."""
-    rewritten = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
-    rewritten.write("\n")
-    writer = csv.writer(rewritten, delimiter=delimiter)
-    lines, ragged = array("q"), None
+def _line_end(text: bytes, start: int) -> int:
+    return text.find(b"\n", start) + 1 or len(text)
+
+
+def _rewrite(
+    text: bytes, source: str, layout: Layout, delimiter: str, footer: int
+) -> tuple[list[Piece], Sequence[int]]:
+    """Return the rows as strict CSV, and the line on which each began."""
+    records = _data_records(text, source, layout, delimiter, footer)
+    spool, pieces, lines, size = Spool(), [], array("q"), _piece_bytes(layout.width)
+    while True:
+        run, before = io.StringIO(), len(lines)
+        writer = csv.writer(run, delimiter=delimiter)
+        for line, fields in records:
+            if len(fields) != layout.width and (len(fields) < layout.width or "".join(fields[layout.width :]).strip()):
+                raise TableError(_describe_ragged(source, Record(line, fields), layout))
+            writer.writerow(fields[: layout.width])
+            lines.append(line)
+            if run.tell() > size:
+                break
+        if len(lines) == before:
+            return pieces, lines
+        pieces.append(text_piece(spool, b"\n" + run.getvalue().encode(), len(lines) - before, layout.width, delimiter))
+
+
+def _data_records(text: bytes, source: str, layout: Layout, delimiter: str, footer: int) -> Iterator[Record]:
+    waiting: deque[Record] = deque()
     blanks = pending_blanks = 0
     for record in _records(text, source, layout.first_line - 1, delimiter):
         if not _is_filled(record):
             pending_blanks += 1
             continue
         blanks, pending_blanks = blanks + pending_blanks, 0
-        fields = record.fields
-        if len(fields) < layout.width or any(map(str.strip, fields[layout.width :])):
-            ragged = ragged or (len(lines), record)
-        lines.append(record.line)
-        if ragged and len(lines) - ragged[0] > footer:
-            raise TableError(_describe_ragged(source, ragged[1], layout))
-        writer.writerow(fields[: layout.width])
+        waiting.append(record)
+        if len(waiting) > footer:
+            yield waiting.popleft()
     if blanks:
         layout.notes.append(f"Skipped {count(blanks, 'blank row')}.")
-    rewritten.flush()
-    return rewritten.buffer.getvalue(), lines[: max(len(lines) - footer, 0)]
 
 
 def _describe_ragged(source: str, record: Record, layout: Layout) -> str:
@@ -230,5 +236,5 @@ def _read_list(text: bytes, source: str, skip: int, dialect: Dialect, options: R
             notes.append("Read as a list: one item a line, with no header (--header, --delimiter).")
     headings = [lines[kept[0]]] if header and len(kept) else None
     kept = kept[int(header) : max(len(kept) - (options.skip_footer or 0), 0)]
-    cells = numbered(lines[kept].to_frame())
-    return Table(source, headings, cells, (kept + skip + 1).to_list(), dialect=dialect, is_list=True, notes=notes)
+    pieces = frame_pieces(lines[kept].to_frame())
+    return Table(source, headings, 1, pieces, (kept + skip + 1).to_list(), dialect=dialect, notes=notes)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from medoidal.tables.columns import Spelling, read_columns
-from medoidal.tables.table import Table, TableError, fold, numbered
+from medoidal.tables.table import Table, TableError, fold
 
 
 @dataclass
@@ -25,7 +25,7 @@ def looks_like_distances(corner: np.ndarray) -> bool:
 
 def row_numbers(source: str, height: int) -> Table:
     """What stands for a bare array of distances in the output."""
-    return Table(source, ["row"], numbered(pl.DataFrame([np.arange(height)])), range(1, height + 1), "row")
+    return Table.of(source, ["row"], pl.DataFrame([np.arange(height)]))
 
 
 def find_matrix(table: Table, positions: Sequence[int], spelling: Spelling, is_stated: bool) -> Matrix | None:
@@ -48,7 +48,7 @@ def find_matrix(table: Table, positions: Sequence[int], spelling: Spelling, is_s
             positions = [by_name[label] for label in order]
             names = [table.names[position] for position in positions]
     if not is_stated:
-        corner = table.cells.select(pl.nth(positions[:20])).head(20).collect()
+        corner = table.rows(range(min(table.height, 20)))[:, positions[:20]]
         if not all(str(corner[i, i]).strip(" 0.,eE+") == "" for i in range(corner.width)):
             return None
     try:

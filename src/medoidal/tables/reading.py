@@ -11,7 +11,7 @@ import polars as pl
 
 from medoidal.tables.delimited import read_delimited
 from medoidal.tables.layout import ReadOptions, check_not_totals
-from medoidal.tables.table import Table, TableError, check_width, count, numbered
+from medoidal.tables.table import Table, TableError, check_width, count
 
 _SIGNATURES = {b"PAR1": "Parquet", b"PK\x03\x04": "xlsx", b"\x93NUMPY": ".npy"}
 _OPTIONS = {
@@ -47,7 +47,7 @@ def read_table(path: str | Path, options: ReadOptions = ReadOptions()) -> Table:
     if options.skip_footer:
         table.notes.append(f"Skipped {count(options.skip_footer, 'row')} below the table (--skip-footer).")
     elif options.skip_footer is None and table.width > 1:
-        last_rows = table.cells.slice(max(table.height - 20, 0)).collect(engine="streaming").rows()
+        last_rows = table.rows(range(max(table.height - 20, 0), table.height)).rows()
         check_not_totals(f"{source}, {table.line_word} {table.lines[-1]}", last_rows)
     return table
 
@@ -64,7 +64,7 @@ def _read_parquet(data: bytes, source: str) -> Table:
         frame = pl.read_parquet(io.BytesIO(data))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise TableError(f"{source} is not a readable Parquet file: {error}") from None
-    return Table(source, frame.columns, numbered(frame), range(1, frame.height + 1), "row")
+    return Table.of(source, frame.columns, frame)
 
 
 def memory_table(X: Any) -> Table:
@@ -73,9 +73,7 @@ def memory_table(X: Any) -> Table:
 
     if not isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
         return array_table(array if (array := np.asarray(X)).dtype != object else array.astype(str), "X")
-    return Table(
-        "X", [str(name) for name in frame.columns], numbered(frame.to_polars().clone()), range(len(frame)), "row"
-    )
+    return Table.of("X", [str(name) for name in frame.columns], frame.to_polars(), range(len(frame)))
 
 
 def load_array(file: Path | io.BytesIO, source: str) -> np.ndarray:
@@ -92,4 +90,4 @@ def array_table(array: np.ndarray, source: str) -> Table:
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     frame = pl.DataFrame(array, orient="row" if array.ndim == 2 else None)
     headings = list(array.dtype.names) if array.dtype.names else None
-    return Table(source, headings, numbered(frame), range(1, frame.height + 1), "row")
+    return Table.of(source, headings, frame)

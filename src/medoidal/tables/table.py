@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import polars as pl
+
+from medoidal.tables.pieces import Piece, frame_pieces
 
 MAX_COLUMNS = 50_000
 MAX_CELL_LENGTH = 1_000_000
 
-CELLS_AT_ONCE = 2_000_000
-"""A parsed cell takes several times its room in the file, so large files are parsed a piece at a time."""
+CELLS_AT_ONCE = 5_000_000
 
 
 class TableError(ValueError):
@@ -33,13 +35,12 @@ class Table:
     source: str
     headings: list[str] | None
     """The header row as typed, if there is one."""
-    cells: pl.LazyFrame
-    """Address its columns by position: Polars would take some headings for patterns."""
+    width: int
+    pieces: list[Piece]
     lines: Sequence[int]
     """Where each row is in the file, counted from 1."""
     line_word: str = "line"
     dialect: Dialect = Dialect()
-    is_list: bool = False
     notes: list[str] = field(default_factory=list)
     """Whatever the reader decided that the user might not expect."""
 
@@ -48,15 +49,17 @@ class Table:
         if not self.height:
             raise TableError(f"{self.source} has no rows of data.")
         if self.height * self.width <= CELLS_AT_ONCE:
-            self.cells = self.cells.collect().lazy()
+            self.pieces = frame_pieces(pl.concat(self.batches()))
+
+    @classmethod
+    def of(
+        cls, source: str, headings: list[str] | None, frame: pl.DataFrame, rows: Sequence[int] | None = None
+    ) -> "Table":
+        return cls(source, headings, frame.width, frame_pieces(frame), rows or range(1, frame.height + 1), "row")
 
     @property
     def height(self) -> int:
         return len(self.lines)
-
-    @cached_property
-    def width(self) -> int:
-        return len(self.cells.collect_schema())
 
     @cached_property
     def names(self) -> list[str]:
@@ -86,21 +89,19 @@ class Table:
     def columns(self, positions: Sequence[int]) -> Iterator[tuple[int, pl.Series]]:
         step = max(CELLS_AT_ONCE // self.height, 1)
         for start in range(0, len(positions), step):
-            group = list(positions[start : start + step])
-            yield from zip(group, self.cells.select(pl.nth(group)).collect(engine="streaming"), strict=True)
+            group = sorted(positions[start : start + step])
+            yield from zip(group, pl.concat(piece.parse(group) for piece in self.pieces), strict=True)
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        yield from self.cells.collect_batches(chunk_size=max(CELLS_AT_ONCE // 2 // self.width, 1))
+        return (piece.parse(range(self.width)) for piece in self.pieces)
 
     def rows(self, wanted: Sequence[int]) -> pl.DataFrame:
-        found = self.cells.with_row_index("row").filter(pl.col("row").is_in(list(wanted)))
-        frame = found.collect(engine="streaming")
-        return frame.drop("row")[frame["row"].search_sorted(pl.Series(wanted, dtype=pl.UInt32))]
-
-
-def numbered(frame: pl.DataFrame) -> pl.LazyFrame:
-    frame.columns = [f"c{i}" for i in range(frame.width)]
-    return frame.lazy()
+        rows, found, start = np.sort(wanted), [], 0
+        for piece in self.pieces:
+            if len(here := rows[(start <= rows) & (rows < start + piece.height)]):
+                found.append(piece.parse(range(self.width))[here - start])
+            start += piece.height
+        return pl.concat(found)[rows.searchsorted(wanted)]
 
 
 def fold(name: str) -> str:

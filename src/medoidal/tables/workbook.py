@@ -13,7 +13,7 @@ from typing import IO, Any
 import polars as pl
 
 from medoidal.tables.layout import HEAD_ROWS, ReadOptions, Record, find_layout
-from medoidal.tables.table import Table, TableError, count, numbered
+from medoidal.tables.table import Table, TableError, count
 
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_SHEET_CELLS = 50_000_000
@@ -101,8 +101,10 @@ def _read_sheet(book: Any, name: str, source: str, options: ReadOptions) -> Tabl
         name, header_row=None, skip_rows=above, n_rows=kept[-1] + 1 - above, schema_sample_rows=None
     )
     pairs = zip(sheet.to_polars()[kept - above], texts[kept], strict=True)
-    cells = numbered(pl.DataFrame([_as_typed(typed, text) for typed, text in pairs]))
-    return Table(source, layout.headings, cells, (kept + 1).to_list(), "row", notes=layout.notes)
+    cells = pl.DataFrame([_as_typed(typed, text) for typed, text in pairs])
+    table = Table.of(source, layout.headings, cells, (kept + 1).to_list())
+    table.notes = layout.notes
+    return table
 
 
 def _as_typed(typed: pl.Series, text: pl.Series) -> pl.Series:

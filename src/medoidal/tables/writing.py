@@ -34,7 +34,7 @@ def check_format(path: Path, table: Table | None = None) -> None:
                 f"A workbook holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns. Write CSV or Parquet instead."
             )
     if table and suffix != ".parquet":
-        for name, dtype in zip(table.names, table.cells.collect_schema().dtypes(), strict=True):
+        for name, dtype in zip(table.names, table.rows([0]).dtypes, strict=True):
             if dtype.is_nested() or dtype == pl.Binary:
                 raise TableError(f"Column {name!r} holds {dtype}, which only Parquet output can keep.")
 
@@ -53,7 +53,9 @@ def write_table(path: Path, table: Table, added: pl.DataFrame, decimal: str = ".
         return notes + _write_text(sys.stdout.buffer, headings, table, added, table.dialect, decimal)
     with replacing(path) as file:
         if suffix == ".parquet":
-            frame = pl.DataFrame([_narrow(cells, decimal) for cells in table.cells.collect()]).hstack(added)
+            frame = pl.DataFrame([_narrow(cells, decimal) for _, cells in table.columns(range(table.width))]).hstack(
+                added
+            )
             frame.columns = distinct_names(
                 heading or name for heading, name in zip(headings, table.names + new_names, strict=True)
             )
