@@ -114,6 +114,11 @@ def main() -> None:
     ),
     click.option("--jobs", type=_POSITIVE, metavar="N", help="Threads.  [default: every core]"),
 )
+@group(
+    "Beyond one machine (FILE is a folder of Parquet files or a quoted pattern, and -o a new folder)",
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler, such as tcp://host:8786."),
+    click.option("--workers", type=_POSITIVE, metavar="N", help="Run on N Dask workers, started on this machine."),
+)
 @reading_options
 def cluster(**given: Any) -> None:
     """Cluster the rows of FILE, and say how.
@@ -127,10 +132,16 @@ def cluster(**given: Any) -> None:
       medoidal cluster points.csv -k 20 --columns x,y --no-scale --max-size 50
       medoidal cluster towns.csv -k 5 --columns lat,lon --weights population --method exact
     """
+    request = ClusterRequest(**given)
     with explained():
-        from medoidal.cli.clustering import run
+        if request.is_distributed:
+            from medoidal.cli.folder_clustering import run
+        elif Path(request.file).is_dir() or ("*" in request.file and not Path(request.file).exists()):
+            raise click.UsageError("To cluster several Parquet files as one table, add --workers N or --scheduler.")
+        else:
+            from medoidal.cli.clustering import run
 
-        run(ClusterRequest(**given))
+        run(request)
 
 
 @main.command(cls=GroupedCommand)

@@ -43,11 +43,11 @@ def run(request: ClusterRequest) -> None:
         with collecting_warnings() as warnings:
             space, clustering, selection = _fit(task, request.ks, options)
         tell(warnings)
-        fitted, conditions = Fitted.on(space, clustering), _conditions(request, task)
+        fitted, conditions = Fitted.on(space, clustering), conditions_of(request, task)
         findings = Findings(
             task.table, task.source, options, fitted, clustering, selection, conditions, task.notes + warnings
         )
-        _deliver(request, findings)
+        deliver(request, findings)
 
 
 def check_request(request: ClusterRequest) -> Options:
@@ -76,7 +76,7 @@ def _fit(task: Task, ks: int | range | None, options: Options) -> tuple[Space, C
         if not space.square:
             raise TableError(f"{task.table.source} is no matrix of distances: its diagonal is not zero.")
         fixed = restrict(space, task.weights, task.fixed, task.candidates)
-        ks = ks or _usual_ks(space, len(fixed), options)
+        ks = ks or usual_ks(space, len(fixed), options)
         if (largest := ks if isinstance(ks, int) else ks[-1]) > space.n_points:
             raise TableError(f"{task.table.source} has {count(space.n_points, 'row')}, too few for -k {largest}.")
         if isinstance(ks, int):
@@ -85,7 +85,7 @@ def _fit(task: Task, ks: int | range | None, options: Options) -> tuple[Space, C
         return space, selection.best, selection
 
 
-def _usual_ks(space: Space, n_fixed: int, options: Options) -> int | range:
+def usual_ks(space: Space, n_fixed: int, options: Options) -> int | range:
     """The usual range, moved or cut to what the rows and the limits allow."""
     most = min(space.n_allowed, max(space.n_points - 1, 1), space.n_points // (options.min_size or 1))
     needed = max(n_fixed, -(-space.n_points // (options.max_size or space.n_points)), 1)
@@ -94,7 +94,7 @@ def _usual_ks(space: Space, n_fixed: int, options: Options) -> int | range:
     return range(first, last + 1) if first < last else first
 
 
-def _conditions(request: ClusterRequest, task: Task) -> list[str]:
+def conditions_of(request: ClusterRequest, task: Task) -> list[str]:
     conditions = {
         f"rows weighted by {request.weights}": request.weights,
         f"fixed medoids: {request.fixed}": request.fixed,
@@ -106,14 +106,14 @@ def _conditions(request: ClusterRequest, task: Task) -> list[str]:
     return [text for text, value in conditions.items() if value is not None]
 
 
-def _deliver(request: ClusterRequest, findings: Findings) -> None:
+def deliver(request: ClusterRequest, findings: Findings) -> None:
     """Files come first: a reader that closes the pipe early must not cost the user them."""
     source, result = findings.source, findings.clustering
     if request.save:
         from medoidal.storage import Saved, write_model
 
         rows, reading = (
-            (source.frame[result.medoids], source.preparation.to_json()) if isinstance(source, Choice) else (None, None)
+            (source.frame[findings.fitted.medoids], source.preparation.to_json()) if isinstance(source, Choice) else (None, None)
         )
         write_model(request.save, Saved.of(result, findings.options, rows, findings.columns or None, reading))
         tell([f"Saved the model to {request.save}."])
@@ -123,7 +123,7 @@ def _deliver(request: ClusterRequest, findings: Findings) -> None:
         with working("Drawing the report"):
             write_report(request.report, findings)
         tell([f"Wrote the report to {request.report}."])
-    if request.output:
+    if request.output and not request.is_distributed:
         is_medoid = np.zeros(len(result.labels), np.bool_)
         is_medoid[result.medoids] = True
         styles = source.preparation.styles if isinstance(source, Choice) else []

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import click
 
 _EXTRAS = {"fastexcel": "xlsx", "xlsxwriter": "xlsx", "matplotlib": "plot", "jinja2": "plot"}
+_EXTRAS |= dict.fromkeys(["dask", "distributed", "pandas", "pyarrow"], "dask")
 
 _FLAGS = {
     "n_clusters": "k",

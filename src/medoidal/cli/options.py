@@ -12,7 +12,7 @@ import click
 
 Decorator = Callable[[Any], Any]
 
-FILE = click.Path(dir_okay=False, allow_dash=True, readable=False)
+FILE = click.Path(allow_dash=True, readable=False)
 OUTPUT = click.Path(allow_dash=True, readable=False, path_type=Path)
 
 
@@ -55,6 +55,12 @@ class ClusterRequest(Request):
     time_limit: float | None
     seed: int
     jobs: int | None
+    scheduler: str | None
+    workers: int | None
+
+    @property
+    def is_distributed(self) -> bool:
+        return self.scheduler is not None or self.workers is not None
 
 
 class GroupedCommand(click.Command):

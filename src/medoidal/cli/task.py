@@ -45,17 +45,9 @@ def read_task(request: ClusterRequest) -> Task:
     if request.weights is not None:
         reserved[table.position(request.weights)] = "weights"
         weights = read_numbers(table, table.position(request.weights), spelling)
-    fixed = _rows(table, request.fixed, "--fixed", reserved)
-    candidates = _rows(table, None if request.candidates == "all" else request.candidates, "--candidates", reserved)
-    wishes = Wishes(
-        _names(table, request.columns),
-        _names(table, request.exclude),
-        _names(table, request.numbers),
-        _names(table, request.categories),
-        request.metric,
-        request.scale,
-        spelling,
-    )
+    fixed = named_rows(table, request.fixed, "--fixed", reserved)
+    candidates = named_rows(table, None if request.candidates == "all" else request.candidates, "--candidates", reserved)
+    wishes = wishes_of(request, table)
 
     picks_columns = wishes.columns or wishes.numbers or wishes.categories or wishes.scale is not None
     if request.metric == "precomputed" and (picks_columns or (matrix and wishes.exclude)):
@@ -77,10 +69,21 @@ def read_task(request: ClusterRequest) -> Task:
     if choice.metric == "haversine":
         params = GREAT_CIRCLE_KM | params
     if request.candidates is None and (candidates := _fullest_rows(choice.frame, weights, request.ks)) is not None:
-        gappy = count(len(candidates) - int(candidates.sum()), "row")
-        choice.notes.append(f"Medoids come from the fullest rows, which rules out {gappy} (--candidates all).")
+        choice.notes.append(fullest_note(len(candidates) - int(candidates.sum())))
     data = choice.preparation.data(choice.frame, table)
     return Task(table, choice, data, choice.metric, params, weights, fixed, candidates, table.notes + choice.notes)
+
+
+def wishes_of(request: ClusterRequest, table: Table) -> Wishes:
+    return Wishes(
+        _names(table, request.columns),
+        _names(table, request.exclude),
+        _names(table, request.numbers),
+        _names(table, request.categories),
+        request.metric,
+        request.scale,
+        spelling_of(request, request.match_case),
+    )
 
 
 def _array_of_distances(request: ClusterRequest) -> Matrix | None:
@@ -108,11 +111,19 @@ def _fullest_rows(frame: pl.DataFrame, weights: np.ndarray | None, ks: int | ran
     """
     if not any(values.has_nulls() for values in frame):
         return None
-    gaps = frame.select(pl.sum_horizontal(pl.all().is_null())).to_series().to_numpy()
+    gaps = count_gaps(frame)
     counted = np.ones(len(gaps), np.bool_) if weights is None else weights > 0
     fullest = counted & (gaps <= np.median(gaps))
     needed = ks if isinstance(ks, int) else ks[-1] if ks else 2
     return fullest if needed <= fullest.sum() < counted.sum() else None
+
+
+def count_gaps(frame: pl.DataFrame) -> np.ndarray:
+    return frame.select(pl.sum_horizontal(pl.all().is_null())).to_series().to_numpy()
+
+
+def fullest_note(n_ruled_out: int) -> str:
+    return f"Medoids come from the fullest rows, which rules out {count(n_ruled_out, 'row')} (--candidates all)."
 
 
 def _names(table: Table, given: Sequence[str]) -> list[str]:
@@ -121,7 +132,7 @@ def _names(table: Table, given: Sequence[str]) -> list[str]:
     return [name.strip() for names in split for name in names if name.strip()]
 
 
-def _rows(table: Table, given: str | None, flag: str, reserved: dict[int, str]) -> np.ndarray | None:
+def named_rows(table: Table, given: str | None, flag: str, reserved: dict[int, str]) -> np.ndarray | None:
     if given is None:
         return None
     if not re.fullmatch(r"\s*[0-9]{1,12}([ ,]+[0-9]{1,12})*\s*", given):

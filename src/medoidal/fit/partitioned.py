@@ -30,7 +30,7 @@ _METHODS = ("auto", "clara")
 def fit_partitions(
     X: Any, n_clusters: int, options: Options, sample_weight: Any, fixed: Any, candidates: Any, clock: Clock
 ) -> tuple[Space, Clustering]:
-    _check_options(options)
+    check_options(options)
     metric = make_metric(options.metric, options.metric_params, X._meta)
     clock.report("counting rows")
     with Partitions(X, metric.summarise) as partitions:
@@ -61,7 +61,7 @@ def _loss(space: PartitionedSpace, model: Model) -> float:
     return float(whole_loss(space, Sample(centres, model.medoids), centres.points))
 
 
-def _check_options(options: Options) -> None:
+def check_options(options: Options) -> None:
     named_start = isinstance(options.init, str)
     if options.method not in _METHODS:
         what, instead = f"method={options.method!r}", 'Use method="auto" or "clara"'
@@ -75,7 +75,7 @@ def _check_options(options: Options) -> None:
         what, instead = "max_iter=0 without a start", "Give init as row numbers or rows"
     else:
         return
-    raise ValueError(f"{what} can't run on Dask, as it needs all rows in one place. {instead}, or call X.compute().")
+    raise ValueError(f"{what} can't run on Dask, as it needs all rows in one place. {instead}, or fit on one machine.")
 
 
 def _restrict(space: PartitionedSpace, sample_weight: Any, fixed: Any, candidates: Any) -> Indices:

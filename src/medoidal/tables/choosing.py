@@ -196,13 +196,14 @@ def _notes(columns: dict[str, Column]) -> list[str]:
     return notes
 
 
+def describe_gap_counts(counts: dict[str, int]) -> list[str]:
+    gaps = [f"{name} {nulls:,}" for name, nulls in counts.items() if nulls]
+    return [f"Missing values are passed over: {', '.join(gaps[:8] + ['...'] * (len(gaps) > 8))}."] if gaps else []
+
+
 def describe_gaps(frame: pl.DataFrame) -> list[str]:
-    gaps = {name: nulls for name, nulls in zip(frame.columns, frame.null_count().row(0), strict=True) if nulls}
-    if not gaps:
-        return []
-    listed = ", ".join(f"{name} {nulls:,}" for name, nulls in list(gaps.items())[:8]) + (", ..." * (len(gaps) > 8))
-    notes = [f"Missing values are passed over: {listed}."]
-    if empty := int(frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()):
+    notes = describe_gap_counts(frame.null_count().row(0, named=True))
+    if notes and (empty := int(frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item())):
         notes.append(f"In {count(empty, 'row')} every value is missing, so the cluster given there means nothing.")
     return notes
 
