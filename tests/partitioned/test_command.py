@@ -56,7 +56,9 @@ def on_cluster(client):
 
 
 @pytest.mark.parametrize(
-    "options", [("--exclude", "town"), ("--exclude", "town", "--weights", "visits"), ()], ids=["scaled", "weights", "gower"]
+    "options",
+    [("--exclude", "town"), ("--exclude", "town", "--weights", "visits"), ()],
+    ids=["scaled", "weights", "gower"],
 )
 def test_a_folder_gives_what_its_rows_give_in_one_file(tmp_path, on_cluster, options):
     table = customers()

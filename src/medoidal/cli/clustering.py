@@ -113,7 +113,9 @@ def deliver(request: ClusterRequest, findings: Findings) -> None:
         from medoidal.storage import Saved, write_model
 
         rows, reading = (
-            (source.frame[findings.fitted.medoids], source.preparation.to_json()) if isinstance(source, Choice) else (None, None)
+            (source.frame[findings.fitted.medoids], source.preparation.to_json())
+            if isinstance(source, Choice)
+            else (None, None)
         )
         write_model(request.save, Saved.of(result, findings.options, rows, findings.columns or None, reading))
         tell([f"Saved the model to {request.save}."])

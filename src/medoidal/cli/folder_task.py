@@ -15,7 +15,15 @@ import polars as pl
 from medoidal.cli.options import ClusterRequest
 from medoidal.cli.task import Task, count_gaps, fullest_note, named_rows, wishes_of
 from medoidal.spaces.partitions import Refusal, attempt, run, tasks
-from medoidal.tables.choosing import (GREAT_CIRCLE_KM, Choice, choose, describe_gap_counts, describe_gaps, read_marks, read_numbers)
+from medoidal.tables.choosing import (
+    GREAT_CIRCLE_KM,
+    Choice,
+    choose,
+    describe_gap_counts,
+    describe_gaps,
+    read_marks,
+    read_numbers,
+)
 from medoidal.tables.columns import Spelling, category_keys
 from medoidal.tables.folder import Excerpt, Glimpse, Piece, glimpse
 from medoidal.tables.preparation import Preparation
@@ -73,7 +81,9 @@ def read_folder_task(request: ClusterRequest, pieces: Sequence[Piece]) -> tuple[
     if request.weights is not None:
         reserved[table.position(request.weights)] = "weights"
     fixed = named_rows(table, request.fixed, "--fixed", reserved)
-    candidates = named_rows(table, None if request.candidates == "all" else request.candidates, "--candidates", reserved)
+    candidates = named_rows(
+        table, None if request.candidates == "all" else request.candidates, "--candidates", reserved
+    )
     if not wishes.columns and table.width - len(reserved) > 1 and table.height >= 10:
         # No sample of a counter goes up by one.
         counters = set(map(table.position, set.intersection(*(each.counters for each in glimpses))))

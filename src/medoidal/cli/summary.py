@@ -90,7 +90,10 @@ def _clusters(findings: Findings) -> Table:
 def _medoids(findings: Findings, width: int) -> Iterator[Table]:
     """A medoid to a line if that fits, and else a medoid to a column, in as many tables as it takes."""
     shown = range(min(findings.k, _MOST_CLUSTERS))
-    fields = [("medoid of", [str(label) for label in shown]), ("row", [str(row) for row in findings.clustering.medoids])]
+    fields = [
+        ("medoid of", [str(label) for label in shown]),
+        ("row", [str(row) for row in findings.clustering.medoids]),
+    ]
     fields += list(findings.medoid_cells.items())[:_MOST_COLUMNS]
     grid = [[_cell(name), *(_cell(cells[label]) for label in shown)] for name, cells in fields]
     if sum(_width(line) for line in grid) <= width:

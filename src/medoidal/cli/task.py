@@ -46,7 +46,9 @@ def read_task(request: ClusterRequest) -> Task:
         reserved[table.position(request.weights)] = "weights"
         weights = read_numbers(table, table.position(request.weights), spelling)
     fixed = named_rows(table, request.fixed, "--fixed", reserved)
-    candidates = named_rows(table, None if request.candidates == "all" else request.candidates, "--candidates", reserved)
+    candidates = named_rows(
+        table, None if request.candidates == "all" else request.candidates, "--candidates", reserved
+    )
     wishes = wishes_of(request, table)
 
     picks_columns = wishes.columns or wishes.numbers or wishes.categories or wishes.scale is not None
