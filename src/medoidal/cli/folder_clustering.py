@@ -18,7 +18,7 @@ from medoidal.analysis.selection import Selection, select_in_space
 from medoidal.cli.clustering import check_request, conditions_of, deliver, usual_ks
 from medoidal.cli.connection import connected
 from medoidal.cli.files import STANDARD_STREAM, check_paths, read_options
-from medoidal.cli.folder_task import Reader, on_pieces, read_folder_task
+from medoidal.cli.folder_task import Reader, on_spans, read_folder_task
 from medoidal.cli.options import ClusterRequest
 from medoidal.cli.task import Task
 from medoidal.cli.terminal import collecting_warnings, tell, working
@@ -34,12 +34,12 @@ from medoidal.spaces import make_space
 from medoidal.spaces.rows import RowSpace
 from medoidal.tables import reading
 from medoidal.tables.choosing import Choice
-from medoidal.tables.folder import Excerpt, Glimpse, Piece, cut_into_pieces, find_files
+from medoidal.tables.folder import Excerpt, Glimpse, Span, cut_into_spans, find_files
 from medoidal.tables.table import TableError, count
 
 
 class _Tally(NamedTuple):
-    """Each cluster's totals over a piece, and the piece's medoids as the file has them."""
+    """Each cluster's totals over a span, and the span's medoids as the file has them."""
 
     sums: np.ndarray
     """Rows, weight and loss."""
@@ -65,17 +65,17 @@ class FolderFindings(Findings):
 
 
 def run(request: ClusterRequest) -> None:
-    options, pieces = _check(request)
+    options, spans = _check(request)
     with _new_folder(request.output) as folder, connected(request.scheduler, request.workers):
         with working("Reading"):
-            task, reader, glimpses = read_folder_task(request, pieces)
+            task, reader, glimpses = read_folder_task(request, spans)
         tell(task.notes)
         options = replace(options, metric=task.metric, metric_params=task.metric_params or None)
         with use_threads(options.n_jobs), collecting_warnings() as warnings:
             clustering, selection = _fit(task, request.ks, options, reader, _drawn_rows(task, glimpses))
         with working("Labelling"):
-            names = [folder and folder / f"part-{number:06}.parquet" for number in range(len(pieces))]
-            tallies = on_pieces("label", partial(_label, reader, clustering.model), pieces, names)
+            names = [folder and folder / f"part-{number:06}.parquet" for number in range(len(spans))]
+            tallies = on_spans("label", partial(_label, reader, clustering.model), spans, names)
     with use_threads(options.n_jobs):
         table, choice, fitted, of_all_rows = _describe(task, reader, glimpses, clustering.model, tallies)
         if (n_shown := fitted.space.n_points) < table.height:
@@ -87,7 +87,7 @@ def run(request: ClusterRequest) -> None:
         deliver(request, findings)
 
 
-def _check(request: ClusterRequest) -> tuple[Options, list[Piece]]:
+def _check(request: ClusterRequest) -> tuple[Options, list[Span]]:
     """Refuse whatever can be refused before there is a cluster."""
     if request.scheduler is not None and request.workers is not None:
         raise click.UsageError("Give --scheduler for a cluster that is running, or --workers to start one; not both.")
@@ -101,7 +101,7 @@ def _check(request: ClusterRequest) -> tuple[Options, list[Piece]]:
     files = find_files(request.file)
     check_paths(without_rows, inputs=[*files, *filter(None, [request.output])], others=[request.report, request.save])
     reading.check_options(read_options(request), "Parquet", request.file)
-    return options, cut_into_pieces(files, request.file)
+    return options, cut_into_spans(files, request.file)
 
 
 @contextmanager
@@ -135,7 +135,7 @@ def _drawn_rows(task: Task, glimpses: Sequence[Glimpse], medoids: Any = (), cell
     marks = [each.is_drawn & ~np.isin(each.rows, medoids) for each in glimpses]
     frames = [each.cells.filter(mark) for each, mark in zip(glimpses, marks, strict=True)]
     numbers = np.concatenate([each.rows[mark] for each, mark in zip(glimpses, marks, strict=True)])
-    return Excerpt.of(task.table.source, task.table.pieces, [*frames, *cells], np.append(numbers, medoids))
+    return Excerpt.joined(task.table.source, task.table.spans, [*frames, *cells], np.append(numbers, medoids))
 
 
 def _fit(
@@ -157,20 +157,20 @@ def _fit(
         return fit_partitions(task.data, ks, options, task.weights, task.fixed, task.candidates, clock)[1], selection
 
 
-def _label(reader: Reader, model: Model, piece: Piece, path: Path | None) -> _Tally:
-    table, k = piece.table(), len(model.medoids)
+def _label(reader: Reader, model: Model, span: Span, path: Path | None) -> _Tally:
+    table, k = span.table(), len(model.medoids)
     (labels, distances), weights = model.nearest(reader.data(table)), reader.weights(table)
-    own = np.flatnonzero((model.medoids >= piece.offset) & (model.medoids < piece.offset + piece.length))
-    here = model.medoids[own] - piece.offset
+    own = np.flatnonzero((model.medoids >= span.offset) & (model.medoids < span.offset + span.length))
+    here = model.medoids[own] - span.offset
     labels[here] = own
     if path is not None:
-        is_medoid = np.zeros(piece.length, np.bool_)
+        is_medoid = np.zeros(span.length, np.bool_)
         is_medoid[here] = True
-        piece.write(path, pl.DataFrame({"cluster": labels, "distance": distances, "is_medoid": is_medoid}))
+        span.write(path, pl.DataFrame({"cluster": labels, "distance": distances, "is_medoid": is_medoid}))
     farthest = np.zeros(k)
     np.maximum.at(farthest, labels, np.where(weights > 0, distances, 0))
     sums = np.array([np.bincount(labels, values, k) for values in (None, weights, weights * distances)])
-    return _Tally(sums, farthest, piece.rows(here))
+    return _Tally(sums, farthest, span.rows(here))
 
 
 def _describe(

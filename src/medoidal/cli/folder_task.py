@@ -25,7 +25,7 @@ from medoidal.tables.choosing import (
     read_numbers,
 )
 from medoidal.tables.columns import Spelling, category_keys
-from medoidal.tables.folder import Excerpt, Glimpse, Piece, glimpse
+from medoidal.tables.folder import Excerpt, Glimpse, Span, glimpse
 from medoidal.tables.preparation import Preparation
 from medoidal.tables.table import CELLS_AT_ONCE, Table
 
@@ -34,7 +34,7 @@ _EXCERPT_ROWS = 50_000
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads a piece, or an excerpt, as the chosen columns."""
+    """Reads a span, or an excerpt, as the chosen columns."""
 
     preparation: Preparation
     spelling: Spelling
@@ -52,7 +52,7 @@ class Reader:
 
     def weights(self, table: Table) -> np.ndarray:
         if self.weights_name is None:
-            return np.ones(table.cells.select(pl.len()).collect().item())
+            return np.ones(sum(piece.height for piece in table.pieces))
         return read_numbers(table, table.position(self.weights_name), self.spelling)
 
     def fullest(self, most_gaps: float, table: Table) -> np.ndarray:
@@ -60,7 +60,7 @@ class Reader:
 
 
 class _Survey(NamedTuple):
-    """What all the rows of a piece show."""
+    """What all the rows of a span show."""
 
     moments: np.ndarray
     """For each standardised column, the weighted sums of its values to the powers 0, 1 and 2."""
@@ -70,12 +70,12 @@ class _Survey(NamedTuple):
     n_fullest: int
 
 
-def read_folder_task(request: ClusterRequest, pieces: Sequence[Piece]) -> tuple[Task, Reader, list[Glimpse]]:
-    n_wanted = min(_EXCERPT_ROWS, max(CELLS_AT_ONCE // len(pieces[0].scan().collect_schema()), 1000))
-    share = n_wanted / (pieces[-1].offset + pieces[-1].length)
-    glimpses = on_pieces("glimpse", partial(glimpse, share=share, seed=request.seed), pieces)
+def read_folder_task(request: ClusterRequest, spans: Sequence[Span]) -> tuple[Task, Reader, list[Glimpse]]:
+    n_wanted = min(_EXCERPT_ROWS, max(CELLS_AT_ONCE // len(spans[0].scan().collect_schema()), 1000))
+    share = n_wanted / (spans[-1].offset + spans[-1].length)
+    glimpses = on_spans("glimpse", partial(glimpse, share=share, seed=request.seed), spans)
     numbers = np.concatenate([each.rows for each in glimpses])
-    table = Excerpt.of(request.file, pieces, [each.cells for each in glimpses], numbers)
+    table = Excerpt.joined(request.file, spans, [each.cells for each in glimpses], numbers)
 
     wishes, reserved = wishes_of(request, table), {}
     if request.weights is not None:
@@ -93,35 +93,35 @@ def read_folder_task(request: ClusterRequest, pieces: Sequence[Piece]) -> tuple[
     reader = Reader(choice.preparation, wishes.spelling, request.weights)
 
     most_gaps = float(np.median(count_gaps(choice.frame)))
-    surveys = on_pieces("survey-columns", partial(_survey, reader, choice.is_scaled, most_gaps), pieces)
+    surveys = on_spans("survey-columns", partial(_survey, reader, choice.is_scaled, most_gaps), spans)
     notes = _learn(choice, surveys)
     n_counted, n_fullest = (sum(getattr(each, name) for each in surveys) for name in ("n_counted", "n_fullest"))
     needed = request.ks if isinstance(request.ks, int) else request.ks[-1] if request.ks else 2
     if request.candidates is None and needed <= n_fullest < n_counted:
-        candidates = _lazy_array(partial(reader.fullest, most_gaps), pieces, np.empty(0, np.bool_))
+        candidates = _lazy_array(partial(reader.fullest, most_gaps), spans, np.empty(0, np.bool_))
         notes.append(fullest_note(table.height - n_fullest))
     elif candidates is not None and candidates.dtype == np.bool_:
-        candidates = _lazy_array(partial(_marks, request.candidates), pieces, candidates)
+        candidates = _lazy_array(partial(_marks, request.candidates), spans, candidates)
     if fixed is not None and fixed.dtype == np.bool_:
-        fixed = dask.array.flatnonzero(_lazy_array(partial(_marks, request.fixed), pieces, fixed)).compute()
+        fixed = dask.array.flatnonzero(_lazy_array(partial(_marks, request.fixed), spans, fixed)).compute()
 
-    weights = None if request.weights is None else _lazy_array(reader.weights, pieces, np.empty(0))
+    weights = None if request.weights is None else _lazy_array(reader.weights, spans, np.empty(0))
     params = (GREAT_CIRCLE_KM if choice.metric == "haversine" else {}) | request.metric_params
-    data = _lazy_data(reader, pieces, reader.data(table))
+    data = _lazy_data(reader, spans, reader.data(table))
     return Task(table, choice, data, choice.metric, params, weights, fixed, candidates, notes), reader, glimpses
 
 
-def on_pieces(name: str, function: Callable[..., Any], pieces: Sequence[Piece], *arguments: Sequence[Any]) -> list[Any]:
-    """One round. Of several complaints, the first piece's is raised."""
-    outcomes = run(tasks(name, partial(attempt, function), pieces, *arguments))
+def on_spans(name: str, function: Callable[..., Any], spans: Sequence[Span], *arguments: Sequence[Any]) -> list[Any]:
+    """One round. Of several complaints, the first span's is raised."""
+    outcomes = run(tasks(name, partial(attempt, function), spans, *arguments))
     for outcome in outcomes:
         if isinstance(outcome, Refusal):
             raise outcome.error
     return outcomes
 
 
-def _survey(reader: Reader, is_scaled: bool, most_gaps: float, piece: Piece) -> _Survey:
-    table = piece.table()
+def _survey(reader: Reader, is_scaled: bool, most_gaps: float, span: Span) -> _Survey:
+    table = span.table()
     frame, weights = reader.frame(table), reader.weights(table)
     data, moments = reader.preparation.data(frame, table), np.zeros((frame.width, 3))
     for column, sums in zip(data.T, moments, strict=True) if is_scaled else ():
@@ -157,20 +157,20 @@ def _marks(name: Any, table: Table) -> np.ndarray:
     return read_marks(table, table.position(name))
 
 
-def _read_piece(read: Callable[[Table], Any], piece: Piece) -> Any:
-    return read(piece.table())
+def _read_span(read: Callable[[Table], Any], span: Span) -> Any:
+    return read(span.table())
 
 
-def _lazy_array(read: Callable[[Table], np.ndarray], pieces: Sequence[Piece], like: np.ndarray) -> Any:
-    blocks = zip(tasks("read-piece", partial(_read_piece, read), pieces), pieces, strict=True)
+def _lazy_array(read: Callable[[Table], np.ndarray], spans: Sequence[Span], like: np.ndarray) -> Any:
+    blocks = zip(tasks("read-span", partial(_read_span, read), spans), spans, strict=True)
     return dask.array.concatenate(
-        [dask.array.from_delayed(block, (piece.length, *like.shape[1:]), like.dtype) for block, piece in blocks]
+        [dask.array.from_delayed(block, (span.length, *like.shape[1:]), like.dtype) for block, span in blocks]
     )
 
 
-def _lazy_data(reader: Reader, pieces: Sequence[Piece], like: Any) -> Any:
+def _lazy_data(reader: Reader, spans: Sequence[Span], like: Any) -> Any:
     if isinstance(like, np.ndarray):
-        return _lazy_array(reader.data, pieces, like)
+        return _lazy_array(reader.data, spans, like)
     from dask.dataframe import from_delayed
 
-    return from_delayed(tasks("read-piece", partial(_read_piece, reader.data), pieces), like[:0], verify_meta=False)
+    return from_delayed(tasks("read-span", partial(_read_span, reader.data), spans), like[:0], verify_meta=False)

@@ -86,8 +86,8 @@ def _restrict(space: PartitionedSpace, sample_weight: Any, fixed: Any, candidate
     weights, named = [sample_weight] * len(partitions.blocks), [None] * len(partitions.blocks)
     if is_dask(sample_weight):
         weights = partitions.cut_alike("sample_weight", sample_weight)
-    elif np.ndim(sample_weight):
-        weights = partitions.cut_alike("sample_weight", as_numbers(sample_weight, "sample_weight"))
+    elif sample_weight is not None and (given := as_numbers(sample_weight, "sample_weight")).ndim:
+        weights = partitions.cut_alike("sample_weight", given)
     if is_dask(candidates) and candidates.dtype.kind == "b":
         named = partitions.cut_alike("candidates", candidates)
     elif candidates is not None:

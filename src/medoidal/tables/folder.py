@@ -1,4 +1,4 @@
-"""Parquet files that make one table together, cut into pieces that can each be read anywhere."""
+"""Parquet files that make one table together, cut into spans that can each be read anywhere."""
 
 import glob
 import re
@@ -13,13 +13,14 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from medoidal.tables.pieces import Piece, frame_pieces
 from medoidal.tables.table import Table, TableError, distinct_names
 
-PIECE_CELLS = 1 << 23
+SPAN_CELLS = 1 << 23
 """Row groups are joined up to this many cells, which is 64 MB of numbers."""
 
 
-class Piece(NamedTuple):
+class Span(NamedTuple):
     """Whole row groups of one file."""
 
     path: Path
@@ -33,10 +34,12 @@ class Piece(NamedTuple):
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False).slice(self.start, self.length)
 
     def table(self) -> Table:
-        cells = self.scan()
-        headings = cells.collect_schema().names()
-        lines = range(self.start + 1, self.start + self.length + 1)
-        return Table(self.path.name, headings, _by_position(cells), lines, "row")
+        """Columns are read only when they are asked for."""
+        headings, lines = self.scan().collect_schema().names(), range(self.start + 1, self.start + self.length + 1)
+        return Table(self.path.name, headings, len(headings), [Piece(self.length, self._columns)], lines, "row")
+
+    def _columns(self, positions: Sequence[int]) -> pl.DataFrame:
+        return self.scan().select(pl.nth(position).alias(f"c{position}") for position in positions).collect()
 
     def rows(self, wanted: np.ndarray) -> pl.DataFrame:
         return (self.scan() if len(wanted) else self.scan().clear()).collect()[wanted]
@@ -46,10 +49,6 @@ class Piece(NamedTuple):
         frame = self.scan().collect()
         added.columns = distinct_names([*frame.columns, *added.columns])[frame.width :]
         frame.hstack(added).write_parquet(path)
-
-
-def _by_position(cells: pl.LazyFrame) -> pl.LazyFrame:
-    return cells.select(pl.nth(i).alias(f"c{i}") for i in range(len(cells.collect_schema())))
 
 
 def find_files(pattern: str) -> list[Path]:
@@ -63,27 +62,27 @@ def find_files(pattern: str) -> list[Path]:
     return [Path(name).absolute() for name in files]
 
 
-def cut_into_pieces(files: Sequence[Path], source: str) -> list[Piece]:
+def cut_into_spans(files: Sequence[Path], source: str) -> list[Span]:
     """Only the files' footers are read."""
-    pieces, offset = [], 0
+    spans, offset = [], 0
     for path in files:
         start = 0
-        for length in _piece_lengths(path):
-            pieces.append(Piece(path, start, length, offset))
+        for length in _span_lengths(path):
+            spans.append(Span(path, start, length, offset))
             start, offset = start + length, offset + length
-    if not pieces:
+    if not spans:
         raise TableError(f"{source} has no rows of data.")
-    return pieces
+    return spans
 
 
-def _piece_lengths(path: Path) -> Iterator[int]:
+def _span_lengths(path: Path) -> Iterator[int]:
     try:
         footer = pq.read_metadata(path)
     except pa.ArrowInvalid as error:
         raise TableError(f"{path.name} is not a readable Parquet file: {error}") from None
     length = 0
     for group in map(footer.row_group, range(footer.num_row_groups)):
-        if length and (length + group.num_rows) * footer.num_columns > PIECE_CELLS:
+        if length and (length + group.num_rows) * footer.num_columns > SPAN_CELLS:
             yield length
             length = 0
         length += group.num_rows
@@ -92,7 +91,7 @@ def _piece_lengths(path: Path) -> Iterator[int]:
 
 
 class Glimpse(NamedTuple):
-    """Some rows of a piece."""
+    """Some rows of a span."""
 
     cells: pl.DataFrame
     rows: np.ndarray
@@ -103,11 +102,11 @@ class Glimpse(NamedTuple):
     """The columns that go up by one from each row to the next."""
 
 
-def glimpse(piece: Piece, share: float, seed: int) -> Glimpse:
+def glimpse(span: Span, share: float, seed: int) -> Glimpse:
     """Draw a share of the rows. Add any that shows a column's only gaps, or its only other value."""
-    frame = piece.scan().collect()
-    rng = np.random.default_rng((seed, piece.offset))
-    drawn = rng.choice(piece.length, min(int(np.ceil(share * piece.length)), piece.length), replace=False)
+    frame = span.scan().collect()
+    rng = np.random.default_rng((seed, span.offset))
+    drawn = rng.choice(span.length, min(int(np.ceil(share * span.length)), span.length), replace=False)
     telling, counters = [], set()
     for values in frame:
         if values.dtype.is_nested():
@@ -121,27 +120,29 @@ def glimpse(piece: Piece, share: float, seed: int) -> Glimpse:
         if values.dtype.is_integer() and not values.has_nulls() and (values.diff() == 1).all():
             counters.add(values.name)
     rows = np.union1d(drawn, np.array(telling, np.intp))
-    return Glimpse(frame[rows], rows + piece.offset, np.isin(rows, drawn), counters)
+    return Glimpse(frame[rows], rows + span.offset, np.isin(rows, drawn), counters)
 
 
 @dataclass
 class Excerpt(Table):
-    """Some rows that stand for all the pieces. Its height is that of the whole."""
+    """Some rows that stand for all the spans. Its height is that of the whole."""
 
-    pieces: Sequence[Piece] = ()
+    spans: Sequence[Span] = ()
     numbers: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     """Each row's number in the whole."""
 
     @classmethod
-    def of(cls, source: str, pieces: Sequence[Piece], frames: Sequence[pl.DataFrame], numbers: np.ndarray) -> "Excerpt":
+    def joined(
+        cls, source: str, spans: Sequence[Span], frames: Sequence[pl.DataFrame], numbers: np.ndarray
+    ) -> "Excerpt":
         try:
             frame = pl.concat(frames, how="diagonal_relaxed")
         except pl.exceptions.PolarsError as error:
             raise TableError(f"The files of {source} hold different things under one name: {error}") from None
-        lines = range(pieces[-1].offset + pieces[-1].length)
-        return cls(source, frame.columns, _by_position(frame.lazy()), lines, pieces=pieces, numbers=numbers)
+        lines = range(spans[-1].offset + spans[-1].length)
+        return cls(source, frame.columns, frame.width, frame_pieces(frame), lines, spans=spans, numbers=numbers)
 
     def place(self, row: int, column: int) -> str:
         number = int(self.numbers[row])
-        piece = self.pieces[bisect_right(self.pieces, number, key=lambda piece: piece.offset) - 1]
-        return f"{piece.path.name}, row {number - piece.offset + piece.start + 1}, column {self.names[column]!r}"
+        span = self.spans[bisect_right(self.spans, number, key=lambda span: span.offset) - 1]
+        return f"{span.path.name}, row {number - span.offset + span.start + 1}, column {self.names[column]!r}"
