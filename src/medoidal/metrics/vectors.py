@@ -11,13 +11,14 @@ import numpy as np
 
 from medoidal.metrics.base import Metric, Rows, Tiles
 from medoidal.metrics.numbers import as_table, largest_magnitude
-from medoidal.runtime.arrays import Floats, Indices, aligned, read_only
+from medoidal.runtime.arrays import Floats, Indices, read_only, scratch
 from medoidal.runtime.compile import kernel, step
 from medoidal.runtime.lanes import (
     PANEL_BYTES,
     absolute,
     at,
     filled,
+    item_size,
     load_panel,
     multiply_add,
     sqrt,
@@ -68,8 +69,7 @@ class VectorMetric(Metric):
 
     def fill(self, points: Floats, medoids: Floats, tiles: Tiles, out: Floats) -> None:
         shape = _PANELS_BYTES // (points.shape[1] * PANEL_BYTES) + 1, points.shape[1], PANEL_BYTES // out.itemsize
-        panels = aligned(math.prod(shape), out.dtype).reshape(shape)
-        panels[:] = 0
+        panels = scratch(math.prod(shape), out.dtype, "panels").reshape(shape)
         _fill(points, medoids, *tiles, self.squares, self.squares and self.triangle_power == 1, panels, out)
 
     def line(self, rows: Rows) -> Floats | None:
@@ -131,17 +131,19 @@ def _fill(
     out: Floats,
 ) -> None:
     """Transpose some medoids into the lanes of `panels`, and run eight points at a time against each, in registers."""
-    n_panels, n_features, width = panels.shape
+    n_panels, n_features, width = len(panels), points.shape[1], PANEL_BYTES // item_size(out)
     offset = 0
     for tile in range(row_starts.size - 1):
         top, bottom = row_starts[tile], row_starts[tile + 1]
         left, stride = column_starts[tile], column_starts[tile + 1] - column_starts[tile]
         for first in range(0, stride if bottom > top else 0, n_panels * width):
             count = stride - first if stride - first < n_panels * width else n_panels * width
-            for column in range(count):
-                source = at(columns, left + first + column) * n_features
+            # Spare lanes repeat a medoid, since stale bytes could be denormal numbers, which are slow.
+            for column in range((count + width - 1) // width * width):
+                source = at(columns, left + first + column * (column < count)) * n_features
+                panel, lane = np.uintp(column // width), np.uintp(column % width)
                 for feature in range(n_features):
-                    panels[np.uintp(column // width), feature, np.uintp(column % width)] = at(medoids, source + feature)
+                    panels[panel, feature, lane] = at(medoids, source + feature)
             for row in range(top, bottom, 8):
                 # Past the tile's end, the first of the eight is computed and stored again.
                 spare = bottom - row

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from medoidal.runtime.compile import kernel
+
 Array = NDArray[Any]
 Floats = NDArray[Any]
 """float64, or float32 where a space searches in single precision."""
@@ -13,7 +15,7 @@ Indices = NDArray[Any]
 """np.intp: any other integer type would compile each kernel again."""
 
 _per_thread = threading.local()
-_LARGEST_SCRATCH = 1 << 22
+_LARGEST_SCRATCH = 3 << 20
 
 # Until it has seen one large block freed, glibc hands each freed array back to the system, and a third of a small fit
 # goes on page faults. This block is never touched, so it costs nothing.
@@ -27,14 +29,15 @@ def aligned(size: int, dtype: DTypeLike) -> Array:
     return raw[start : start - 64].view(dtype)
 
 
-def scratch(size: int, dtype: DTypeLike) -> Array:
-    """Return this thread's buffer, valid until its next call. Fresh pages would cost more than the distances."""
+def scratch(size: int, dtype: DTypeLike, purpose: str = "costs") -> Array:
+    """Return this thread's buffer for a purpose, valid until it is next asked for, and likely to be in cache."""
     needed = size * np.dtype(dtype).itemsize
     if needed > _LARGEST_SCRATCH:
-        return np.empty(size, dtype)
-    if not hasattr(_per_thread, "buffer"):
-        _per_thread.buffer = aligned(_LARGEST_SCRATCH, np.uint8)
-    return _per_thread.buffer[:needed].view(dtype)
+        return aligned(size, dtype)
+    buffers = vars(_per_thread)
+    if purpose not in buffers:
+        buffers[purpose] = aligned(_LARGEST_SCRATCH, np.uint8)
+    return buffers[purpose][:needed].view(dtype)
 
 
 def read_only(array: Array) -> Array:
@@ -52,13 +55,27 @@ def starts_of(counts: Array) -> Indices:
 
 
 def order_by(labels: Indices, n_labels: int) -> Indices:
-    """Return the stable order of `labels`. NumPy sorts 8-bit and 16-bit keys by radix, in linear time."""
-    return labels.astype(np.min_scalar_type(n_labels)).argsort(kind="stable")
+    """Return the stable order of `labels`."""
+    return group(labels, n_labels)[0]
 
 
 def group(labels: Indices, n_labels: int) -> tuple[Indices, Indices]:
-    """Return positions ordered by label, and the bounds of each label's run among them."""
-    return order_by(labels, n_labels), starts_of(np.bincount(labels, minlength=n_labels))
+    """Return positions ordered by label, stably, and the bounds of each label's run among them."""
+    order, starts = np.empty(len(labels), np.intp), np.zeros(n_labels + 2, np.intp)
+    _counting_sort(read_only(np.ascontiguousarray(labels, np.intp)), order, starts)
+    return order, starts[:-1]
+
+
+@kernel
+def _counting_sort(labels: Indices, order: Indices, starts: Indices) -> None:
+    for position in range(len(labels)):
+        starts[np.uintp(labels[position] + 2)] += 1
+    for label in range(2, len(starts)):
+        starts[label] += starts[label - 1]
+    for position in range(len(labels)):
+        cursor = np.uintp(labels[position] + 1)
+        order[np.uintp(starts[cursor])] = position
+        starts[cursor] += 1
 
 
 def weighted_sum(weights: Floats, values: Floats) -> float:

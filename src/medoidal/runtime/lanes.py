@@ -111,6 +111,12 @@ def at(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def item_size(_: Any, array: Any) -> Any:
+    """`array.itemsize`, as a constant that the compiler can divide by."""
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, array.dtype.bitwidth // 8)
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write all lanes to `array`, from `index` on."""
 

@@ -9,7 +9,7 @@ That has no branch, so it runs along a row of the matrix at the speed of memory.
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, slices
+from medoidal.runtime.arrays import Floats, Indices, aligned, slices
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel
 from medoidal.runtime.lanes import LANES, load, load_some, maximum, minimum, multiply_add, store, to_float64
@@ -29,7 +29,8 @@ class Prices:
         self._space, self._clock = space, clock
         width = space.n_allowed
         require_memory(8 * k * width, f"The prices of {k:,} × {width:,} swaps", 'Use method="auto", which needs none.')
-        self._sums = np.zeros((k + 1, width + -width % LANES))
+        self._sums = aligned((k + 1) * (width + -width % LANES), np.float64).reshape(k + 1, -1)
+        self._sums[:] = 0
         self.costs, self.gain = self._sums[:k, :width], self._sums[k, :width]
         self._priced: Assignment | None = None
 

@@ -5,6 +5,7 @@ swaps among them. The first rounds settle where the medoids go, on a sample; the
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,20 +67,18 @@ def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solu
     space = problem.space
     best = now = assign(space, random_start(problem) if start is None else start)
     plan = _plan(space, problem.k, effort, start is not None)
-    too_coarse = space.finest * space.weights.sum()
     for n_iter in range(1, problem.max_iter + 1):
         problem.clock.report(f"searching: loss {best.loss:.6g}", n_iter - 1, max(len(plan), n_iter))
         before, this = best.loss, plan[min(n_iter, len(plan)) - 1]
         with suppress(OutOfTime):
-            now = assign(space, _play(problem, space, now if this.wanders else best, this))
+            now = assign(space, _play(problem, now if this.wanders else best, this))
         best = now if now.loss < best.loss else best
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
         settled = best.loss >= before * (1 - _WORTH_REPEATING) or this.slack == np.inf
-        if best.loss < too_coarse:
-            space, too_coarse = space.precise(), 0
-            best = now = assign(space, best.medoids)
-        elif best.loss == 0 or (n_iter >= len(plan) and settled):
+        if best.loss == 0 or (n_iter >= len(plan) and settled):
+            if space.misled(best.medoids, best.loss):
+                return search(replace(problem, space=space.precise()), best.medoids, effort)
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
 
@@ -88,19 +87,21 @@ def _takes_all(space: Space, k: int, this: Round) -> bool:
     return 1.25 * this.n_candidates * k >= space.n_allowed
 
 
-def _play(problem: Problem, space: Space, now: Assignment, this: Round) -> Indices:
+def _play(problem: Problem, now: Assignment, this: Round) -> Indices:
+    space = problem.space
     points, weights = space.points, space.weights
     if 1.25 * this.n_points < space.n_points:
         points, weights = thin_by_cost(now, weights, this.n_points, problem.rng)
-    candidates = _shortlist(problem, space, now, this, points, weights)
+    candidates = _shortlist(problem, now, this, points, weights)
     shortlist = tabulate(space, now, candidates, points, weights, this.slack, problem.clock)
     swaps = SwapSearch(shortlist, now.medoids, len(problem.fixed))
     return explore(swaps, this.n_kicks, this.work, problem.rng, problem.clock).medoids
 
 
-def _shortlist(problem: Problem, space: Space, now: Assignment, this: Round, points: Indices, counts: Floats) -> Indices:
+def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, counts: Floats) -> Indices:
     """The medoids, some candidates drawn at random, and the winners of a race."""
-    k, allowed, weights = problem.k, space.allowed, space.weights
+    space, k = problem.space, problem.k
+    allowed, weights = space.allowed, space.weights
     n_drawn = 1 if this.n_jurors else this.n_candidates
     if this.n_kicks and this.n_jurors and weighted_sum(weights, now.second_distances) > (1 + _WIDE_GAP) * now.loss:
         # A race's winners then crowd around a few spots, and moving many medoids a little needs candidates everywhere.

@@ -17,7 +17,19 @@ import numpy as np
 from medoidal.runtime.arrays import Floats, Indices, aligned, group, scratch, slices, starts_of
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel
-from medoidal.runtime.lanes import LANES, highest, lanes_below, load, lowest, maximum, minimum, store, to_float32
+from medoidal.runtime.lanes import (
+    LANES,
+    first_bit,
+    highest,
+    lanes_below,
+    load,
+    load_some,
+    lowest,
+    maximum,
+    minimum,
+    store,
+    to_float32,
+)
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
@@ -183,23 +195,40 @@ def _screened_costs(
     Return their costs and, for each entry in the points' order, where its costs are and its chunk.
     """
     n_chunks = len(screen.leaders)
-    needed = np.empty((len(points), n_chunks), np.bool_)
+    forced = screen.medoid_chunks[now.labels[points]], screen.medoid_chunks[now.second_labels[points]]
+    lists = []
     for some in space.row_batches(len(points), n_chunks):
         leads = space.glance(points[some], screen.leaders)
-        leads -= screen.margins
-        np.less(leads, reach[some, None].astype(space.dtype), out=needed[some])
-    rows = np.arange(len(points))
-    needed[rows, screen.medoid_chunks[now.labels[points]]] = True
-    needed[rows, screen.medoid_chunks[now.second_labels[points]]] = True
-    cells = np.flatnonzero(needed)
-    rows = cells // n_chunks
-    chunks = cells - rows * n_chunks
-    counts[:] = np.bincount(rows)
+        passed = scratch(leads.size, np.intp, "passed")
+        limits = screen.margins, reach[some], forced[0][some], forced[1][some]
+        lists.append(passed[: _sift(leads, *limits, passed, counts[some])].copy())
+    chunks = np.concatenate(lists)
     order, starts = group(chunks, n_chunks)
     block = scratch(len(order) * LANES, space.dtype)
-    space.fill(Tiles(points[rows[order]], starts, candidates, np.arange(n_chunks + 1) * LANES), block)
-    cells[order] = np.arange(len(order))
-    return block, cells, chunks
+    space.fill(Tiles(points.repeat(counts)[order], starts, candidates, np.arange(n_chunks + 1) * LANES), block)
+    sources = np.empty_like(order)
+    sources[order] = np.arange(len(order))
+    return block, sources, chunks
+
+
+@kernel
+def _sift(
+    leads: Floats, margins: Floats, reach: Floats, first: Indices, second: Indices, passed: Indices, counts: Indices
+) -> int:
+    """List the chunks that pass the screen, row by row. Those of a row's two medoids always do."""
+    n_rows, n_chunks = leads.shape
+    used = 0
+    for row in range(n_rows):
+        leads[row, first[row]] = leads[row, second[row]] = -np.inf
+        before = used
+        for chunk in range(0, n_chunks, LANES):
+            values = load_some(leads, row * n_chunks + chunk, n_chunks - chunk, np.inf)
+            lanes = lanes_below(values - load_some(margins, chunk, n_chunks - chunk, 0.0), reach[row])
+            while lanes:
+                passed[np.uintp(used)] = chunk + first_bit(lanes)
+                used, lanes = used + 1, lanes & (lanes - 1)
+        counts[row] = used - before
+    return used
 
 
 @kernel

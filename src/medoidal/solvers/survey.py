@@ -81,7 +81,7 @@ def _search(problem: Problem, sample: Sample, start: Indices | None, effort: flo
 def _resolved(sample: Sample, medoids: Indices) -> tuple[Sample, Assignment]:
     """The sample, in a precision that resolves these medoids' clusters, and its assignment to them."""
     now = assign(sample.space, medoids)
-    if now.loss < sample.space.finest * sample.space.weights.sum():
+    if sample.space.misled(medoids, now.loss):
         return _resolved(sample._replace(space=sample.space.precise()), medoids)
     return sample, now
 

@@ -45,7 +45,7 @@ def along_borders(now: Assignment, points: Indices, ranks: Indices | None = None
     if ranks is not None:
         first, second = ranks[first], ranks[second]
     k = len(now.medoids)
-    if k * k < 1 << 16:
+    if k * k < 4 * len(points):
         return order_by(first * k + second, k * k)
     order = order_by(second, k)
     return order[order_by(first[order], k)]

@@ -67,6 +67,10 @@ class Space:
         """The same space, with costs that are right to float64's precision."""
         return self
 
+    def misled(self, medoids: Indices, loss: float) -> bool:
+        """Whether a search that ended with this loss should be repeated on the `precise` space."""
+        return loss < self.finest * float(self.weights.sum())
+
     def line(self) -> Floats | None:
         """As for a `Metric`."""
         return None

@@ -1,6 +1,7 @@
 """Costs read from a stored matrix, in place."""
 
 import itertools
+import copy
 import math
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from medoidal.runtime.compile import kernel
 from medoidal.runtime.lanes import at
 from medoidal.runtime.machine import fits_in_memory
 from medoidal.runtime.threads import parallel_map
+from medoidal.spaces.assignment import assign
 from medoidal.spaces.base import Space
 
 # Reading a cost back from memory beats computing it again only above this many nanoseconds.
@@ -23,6 +25,9 @@ class MatrixSpace(Space):
     """A checked matrix of points by candidates, in any order and of any real type, or SciPy's condensed form."""
 
     cost = 1.0
+
+    mirrored = False
+    """Whether to read D[j, i] for D[i, j] where that is quicker. A guess from a sample, which `misled` checks."""
 
     def __init__(self, matrix: Array, square: bool, largest: float = 0.0, plain: bool = True) -> None:
         """`plain` is false if some entries are infinite or rounded below zero. `largest` is the largest finite one."""
@@ -45,11 +50,21 @@ class MatrixSpace(Space):
         if self.matrix.ndim == 1:
             _gather_condensed(self.matrix, self.n_points, *tiles, out)
         elif abs(self.matrix.strides[0]) < abs(self.matrix.strides[1]):
-            _gather(self.matrix.T, True, *tiles, out)
+            _gather(self.matrix.T, True, self.mirrored, *tiles, out)
         else:
-            _gather(self.matrix, False, *tiles, out)
+            _gather(self.matrix, False, self.mirrored, *tiles, out)
         if not self.plain:
             np.clip(out, 0, self.unreachable, out=out)
+
+    def precise(self) -> "MatrixSpace":
+        if not self.mirrored:
+            return self
+        twin = copy.copy(self)
+        twin.mirrored = False
+        return twin
+
+    def misled(self, medoids: Indices, loss: float) -> bool:
+        return self.mirrored and not math.isclose(assign(self.precise(), medoids).loss, loss, rel_tol=1e-5)
 
     def stripe(self, points: Indices, some: slice) -> tuple[Floats, Indices, int]:
         matrix = self.matrix
@@ -94,28 +109,29 @@ def stored_if_cheaper(space: Space) -> Space:
 def _gather(
     matrix: Array,
     transposed: bool,
+    mirrored: bool,
     rows: Indices,
     row_starts: Indices,
     columns: Indices,
     column_starts: Indices,
     out: Floats,
 ) -> None:
-    """Copy tiles out of `matrix`, always reading along its rows."""
+    """Copy tiles out of `matrix`. If it is `mirrored`, read each tile from its rows or its columns, whichever are fewer."""
     offset = 0
     for tile in range(row_starts.size - 1):
-        top, height = row_starts[tile], row_starts[tile + 1] - row_starts[tile]
+        top, bottom = row_starts[tile], row_starts[tile + 1]
         left, width = column_starts[tile], column_starts[tile + 1] - column_starts[tile]
-        outer, outer_start, n_outer, outer_step = rows, top, height, width
-        inner, inner_start, n_inner, inner_step = columns, left, width, 1
-        if transposed:
-            outer, outer_start, n_outer, outer_step = columns, left, width, 1
-            inner, inner_start, n_inner, inner_step = rows, top, height, width
-        for i in range(n_outer):
-            source = np.uintp(at(outer, outer_start + i))
-            for j in range(n_inner):
-                target = np.uintp(offset + i * outer_step + j * inner_step)
-                out[target] = matrix[source, np.uintp(at(inner, inner_start + j))]
-        offset += height * width
+        across = width < bottom - top if mirrored else transposed
+        # Against the grain, a few lines of the matrix at a time stay in cache.
+        step = 16 if across else width + 1
+        for first in range(0, width, step):
+            count = step if first + step < width else width - first
+            for row in range(top, bottom):
+                point, target = np.uintp(at(rows, row)), offset + (row - top) * width + first
+                for lane in range(count):
+                    candidate = np.uintp(at(columns, left + first + lane))
+                    out[np.uintp(target + lane)] = matrix[candidate, point] if across else matrix[point, candidate]
+        offset += (bottom - top) * width
 
 
 @kernel

@@ -13,6 +13,7 @@ from medoidal.spaces.matrix import MatrixSpace, condensed_side
 _NEGATIVE_ROUNDING = {4: 1e-6, 8: 1e-12}
 _DIAGONAL_ROUNDING = 2e-3
 _LARGEST_COST = 1e30
+_CACHE_BYTES = 1 << 22
 
 
 def matrix_space(X: Any) -> MatrixSpace:
@@ -25,7 +26,9 @@ def matrix_space(X: Any) -> MatrixSpace:
             "The precomputed matrix looks like similarities: its diagonal holds each row's largest value "
             f"(D[0, 0] = {matrix[0, 0]}). Pass distances, which are 0 on the diagonal, such as S.max() - S."
         )
-    return MatrixSpace(matrix, square, largest, plain)
+    space = MatrixSpace(matrix, square, largest, plain)
+    space.mirrored = square and plain and matrix.ndim == 2 and matrix.nbytes > _CACHE_BYTES and _seems_symmetric(matrix)
+    return space
 
 
 def as_cost_matrix(X: Any) -> Array:
@@ -94,6 +97,10 @@ def looks_like_distances(rows: Any) -> bool:
     """Whether features are square, symmetric and zero on the diagonal, judged on a sample."""
     if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "iuf" or rows.shape != (len(rows),) * 2:
         return False
-    step = len(rows) // 64 + 1
-    sample = rows[::step, ::step]
-    return len(rows) > 2 and not rows.diagonal().any() and sample.min() >= 0 and np.allclose(sample, sample.T)
+    return len(rows) > 2 and not rows.diagonal().any() and rows[0].min() >= 0 and _seems_symmetric(rows)
+
+
+def _seems_symmetric(matrix: Array) -> bool:
+    step = len(matrix) // 64 + 1
+    sample = matrix[::step, ::step]
+    return np.allclose(sample, sample.T, rtol=1e-4, atol=0)
