@@ -102,6 +102,11 @@ def test_dates_and_times_are_numbers_on_one_scale_in_every_library(form, make):
     np.testing.assert_allclose(model.transform([[make(3)]]), [[0.5]])
 
 
+def test_pandas_periods_are_dates_and_its_bins_are_ordered():
+    assert gower(pd.Series(pd.period_range("2024-01-01", periods=3, freq="D"))).tolist() == [0.5, 1, 0.5]
+    assert gower(pd.Series(pd.cut([1, 5, 90], [0, 2, 6, 100]))).tolist() == [0.5, 1, 0.5]
+
+
 def test_new_rows_are_measured_by_the_fitted_ranges():
     model = KMedoids(2, metric="gower").fit([[0, 0], [10, 10]])
     np.testing.assert_allclose(model.transform([[8, 3]]), [[0.55, 0.45]])

@@ -13,6 +13,8 @@ import numpy as np
 from medoidal.metrics.numbers import as_table, check_shape, describe_ragged, is_sparse
 from medoidal.runtime.arrays import Array, Floats, Indices
 
+_ARRAY_TYPES = (nw.Boolean, nw.Datetime, nw.Date, nw.Duration)
+
 
 class Column:
     """One column. `cells` is an array of numbers or times, or else anything that `categories` can factorise."""
@@ -23,7 +25,7 @@ class Column:
         self._plain = isinstance(cells, np.ndarray) and cells.dtype.kind in "biufmM"
         if isinstance(cells, np.ndarray):
             return
-        if cells.dtype.is_float() or cells.dtype.is_integer() or cells.dtype in (nw.Datetime, nw.Date, nw.Duration):
+        if cells.dtype.is_float() or cells.dtype.is_integer() or cells.dtype in _ARRAY_TYPES:
             array = cells.to_numpy()
             self.cells, self._plain = (cells, False) if array.dtype.kind == "O" else (array, True)
         elif cells.dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(cells):
@@ -81,7 +83,9 @@ def read_columns(X: Any) -> tuple[list[Column], bool]:
         check_shape(frame.shape)
         return [Column(series.name, series) for series in frame.iter_columns()], True
     if hasattr(X, "collect") or is_sparse(X) or not (hasattr(X, "__array__") or isinstance(X, list | tuple)):
-        raise TypeError(f"metric 'gower' needs a table in memory, not lazy or sparse, but got {type(X).__name__}")
+        raise TypeError(
+            f"metric 'gower' needs a data frame, an array or a list of rows, not lazy or sparse; got {type(X).__name__}"
+        )
     # Beside one word, NumPy would turn a list's numbers into text too.
     table = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     if table.dtype.names:
@@ -112,7 +116,8 @@ def _factorise(cells: Any) -> tuple[Indices, Iterable[Any]]:
         return np.array([found.setdefault(cell, len(found)) for cell in cells.tolist()]), found
     if cells.implementation.is_pandas_like():
         codes, values = cells.to_native().factorize()
-        return codes, values.tolist()
+        # Periods are dates too.
+        return codes, (values.to_timestamp() if hasattr(values, "to_timestamp") else values).tolist()
     if cells.dtype not in (nw.String, nw.Categorical, nw.Enum):
         return _factorise(np.fromiter(cells.to_list(), object))
     text = cells.cast(nw.String)

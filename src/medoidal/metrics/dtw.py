@@ -47,7 +47,7 @@ class DynamicTimeWarping(PairMetric):
         typical = float(np.sqrt(length * np.mean((sample - self.centre) ** 2)))
         self.finest = 2e-4 * typical if 1e-12 < magnitude < 1e12 else 1e300
         cells = (length + 3) * min(length, 2 * (self.window or length) + 3)
-        self.cost = (cells / 60 + length / 2) * (1 + self.n_channels) / 2
+        self.cost = (cells / 24 + length) * (1 + self.n_channels) / 2
         return rows
 
     def encode(self, X: Any) -> Rows:

@@ -11,7 +11,7 @@ from medoidal.runtime.machine import require_memory
 
 LARGEST = 1e150
 
-_USE_GOWER = 'For tables with text, dates or categories, use metric="gower".'
+_USE_GOWER = 'For tables with text, dates or categories, use metric="gower"; for strings, "levenshtein".'
 
 
 def is_sparse(X: Any) -> bool:
@@ -89,15 +89,14 @@ def _frame_numbers(X: Any) -> Array:
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
-        raise TypeError(f"X must be a table in memory, not a lazy one, but got {type(X).__name__}")
-    plain = all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values())
+        raise TypeError(f"X must be a pandas or Polars DataFrame, or an Arrow Table, in memory; got {type(X).__name__}")
+    dtypes = set(frame.schema.values())
+    plain = dtypes == {nw.Boolean()} or all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
     if plain and (table := np.asarray(X)).dtype.kind != "O":
         return table
     columns = read_columns(X)[0]
     if others := [column.name for column in columns if column.kind() not in ("numeric", "boolean", None)]:
         raise ValueError(f"X must hold numbers, but these columns don't: {others!r:.1000}. {_USE_GOWER}")
-    if all(dtype == nw.Boolean for dtype in frame.schema.values()) and (table := frame.to_numpy()).dtype.kind == "b":
-        return table
     return np.array([column.numbers("numeric") for column in columns]).T
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from medoidal.metrics.base import Metric, Rows, Tiles
 from medoidal.metrics.numbers import LARGEST, as_numbers, as_table, check_shape, is_sparse, refuse_value
-from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.arrays import Array, Floats, Indices, aligned, read_only
 from medoidal.runtime.compile import kernel, step
 from medoidal.runtime.lanes import (
     PANEL_BYTES,
@@ -43,7 +43,7 @@ class SparseMetric(Metric):
 
     def fit(self, X: Any, *others: Any) -> Rows:
         rows = self.encode(X)
-        self.n_columns, self.cost = rows.shape[1], 0.3 + rows.nnz / rows.shape[0] / 60
+        self.n_columns, self.cost = rows.shape[1], 0.5 + rows.nnz / rows.shape[0] / 25
         self.finest = self._finest(np.abs(rows.data[:: rows.nnz // 4096 + 1], dtype=np.float64), rows)
         return rows
 
@@ -57,6 +57,8 @@ class SparseMetric(Metric):
     def encode(self, X: Any) -> Rows:
         table = X if is_sparse(X) else as_table(X)
         check_shape(table.shape, self.n_columns)
+        if table.shape[1] >= 1 << 32:
+            raise ValueError(f"Sparse rows must have fewer than 2³² columns, but X has {table.shape[1]:,}")
         rows = sparse.csr_array(table, dtype=np.float32 if table.dtype == np.float16 else None)
         if not rows.has_canonical_format:
             rows = rows.copy()
@@ -82,7 +84,7 @@ class SparseMetric(Metric):
         assert self.n_columns is not None
         width = PANEL_BYTES // out.itemsize
         longest = int((medoids.starts[1:][tiles.columns] - medoids.starts[tiles.columns]).max(initial=0))
-        panel = np.empty((min(width * longest, self.n_columns + 1) + 2, width), out.dtype)
+        panel = aligned((min(width * longest, self.n_columns + 1) + 2) * width, out.dtype).reshape(-1, width)
         # Below this share of the two rows' sizes, a distance found by subtraction has lost too many digits.
         near = 0.0 if self.formula == _JACCARD else 1e-2 if out.itemsize == 4 else 1e-3
         _fill(*points, *medoids, *tiles, self.formula, near, np.zeros(self.n_columns + 1, np.uint32), panel, out)
@@ -214,12 +216,14 @@ def _fill(
             for row in range(top, bottom):
                 point, shared = at(rows, row), zeros
                 begin, end = at(starts, point), at(starts, point + 1)
-                for place in range(begin, end):
-                    theirs, own = load_panel(panel, at(slots, at(features, place)) * width), at(values, place)
-                    if formula == _ABSOLUTE:
+                if formula == _ABSOLUTE:
+                    for place in range(begin, end):
+                        theirs, own = load_panel(panel, at(slots, at(features, place)) * width), at(values, place)
                         shared = shared + (absolute(theirs) + abs(own) - absolute(theirs - own))
-                    else:
-                        shared = multiply_add(theirs, own, shared)
+                else:
+                    for place in range(begin, end):
+                        theirs = load_panel(panel, at(slots, at(features, place)) * width)
+                        shared = multiply_add(theirs, at(values, place), shared)
                 both = load_panel(panel, width) + at(sizes, point)
                 found = both - (shared if formula == _ABSOLUTE else shared + shared)
                 doubtful = lanes_below(found, both * near) & ((1 << count) - 1)
