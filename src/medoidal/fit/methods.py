@@ -4,7 +4,7 @@ import importlib
 
 from medoidal.solvers.problem import Solver
 
-METHODS = ("auto", "fasterpam", "pam", "alternate", "clara")
+METHODS = ("auto", "thorough", "exact", "fasterpam", "pam", "alternate", "clara")
 
 
 def solver_for(method: str) -> Solver:

@@ -1,0 +1,30 @@
+"""The proved optimum: `thorough`, and then a tree search over the candidates that its bound has not settled."""
+
+from medoidal.runtime.arrays import Indices
+from medoidal.solvers import thorough
+from medoidal.solvers.problem import Problem, Solution
+from medoidal.solvers.proof import milp, tree
+from medoidal.solvers.proof.relaxation import Relaxation
+
+MOST_PAIRS = 15_000**2
+
+# With few medoids the tree is shallow and the linear programs are dense, so HiGHS has nothing to add.
+_FEW_MEDOIDS = 30
+# In pairs read: about what HiGHS takes to start and solve a first linear program.
+_WORK_BEFORE_HIGHS = 1e9
+
+
+def solve(problem: Problem, start: Indices | None) -> Solution:
+    return thorough.solve_with_bound(problem, start, _check_size, _close_gap)
+
+
+def _check_size(problem: Problem) -> None:
+    instead = "method='thorough', which certifies a gap, or method='auto'"
+    thorough.refuse_beyond(MOST_PAIRS, problem.space, "exact", instead)
+
+
+def _close_gap(relaxation: Relaxation) -> None:
+    relaxation.begin_round("branching")
+    relaxation.close_repeats()
+    tree.search(relaxation, float("inf") if relaxation.n_unplaced <= _FEW_MEDOIDS else _WORK_BEFORE_HIGHS)
+    milp.search(relaxation)

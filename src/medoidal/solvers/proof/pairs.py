@@ -1,0 +1,91 @@
+"""Every pair of a point and a candidate whose weighted cost is within the point's reach, in float64.
+
+Charge each point at most its reach, and the pairs left out stop mattering, while no clustering gets dearer. So a lower
+bound for the pairs in hand is a lower bound for the whole problem, however short the reach.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal.runtime.arrays import Array, Floats, Indices, starts_of
+from medoidal.runtime.clock import Clock
+from medoidal.runtime.compile import kernel
+from medoidal.runtime.lanes import LANES, at, first_bit, lanes_below, load_some, to_float64
+from medoidal.runtime.threads import parallel_map
+from medoidal.spaces.base import Space
+
+MOST_PAIRS = 24_000_000
+"""A pair takes 12 bytes, and twice that while the table is built."""
+
+
+class Pairs(NamedTuple):
+    """A column for each of `candidates`."""
+
+    candidates: Indices
+    starts: Indices
+    """Where each column begins."""
+    points: Array
+    costs: Floats
+    reach: Floats
+    """For each point. Its pairs cost less than this."""
+
+
+def collect(space: Space, candidates: Indices, reach: Floats, clock: Clock, most: float = np.inf) -> Pairs:
+    """Where points would have more than `most` pairs each, or too many to hold, their reach is cut short."""
+    most, reach = int(min(most, max(MOST_PAIRS / space.n_points, 32))), reach.copy()
+
+    def pick(some: slice) -> tuple[Indices, Array, Floats]:
+        clock.check()
+        block = space.glance(space.points[some], candidates)
+        counts, columns, costs = np.empty(len(block), np.intp), np.empty(block.size, np.uint32), np.empty(block.size)
+        weights = space.weights[some]
+        used = _pick(block, weights, reach[some], counts, columns, costs)
+        if used > most * len(block):
+            reach[some] = np.minimum(reach[some], weights * np.partition(block, most, axis=1)[:, most])
+            used = _pick(block, weights, reach[some], counts, columns, costs)
+        return counts, columns[:used].copy(), costs[:used].copy()
+
+    batches = space.row_batches(space.n_points, len(candidates))
+    parts = parallel_map(pick, batches)
+    heights = np.zeros(len(candidates), np.intp)
+    for _, columns, _ in parts:
+        heights += np.bincount(columns, minlength=len(candidates))
+    starts = starts_of(heights)
+    pairs = Pairs(candidates, starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1]), reach)
+    ends = starts.copy()
+    for some, part in zip(batches, parts, strict=True):
+        _transpose(some.start, *part, ends, pairs.points, pairs.costs)
+    return pairs
+
+
+@kernel
+def _pick(block: Floats, weights: Floats, reach: Floats, counts: Indices, columns: Array, costs: Floats) -> int:
+    n_rows, width = block.shape
+    used = 0
+    for row in range(n_rows):
+        before, weight = used, weights[row]
+        for left in range(0, width, LANES):
+            values = to_float64(load_some(block, row * width + left, width - left, np.nan))
+            near = lanes_below(values * weight, reach[row])
+            while near:
+                column = left + first_bit(near)
+                near &= near - 1
+                columns[np.uintp(used)], costs[np.uintp(used)] = column, weight * at(block, row * width + column)
+                used += 1
+        counts[row] = used - before
+    return used
+
+
+@kernel
+def _transpose(
+    first_point: int, counts: Indices, columns: Array, costs: Floats, ends: Indices, points: Array, out: Floats
+) -> None:
+    entry = 0
+    for row in range(len(counts)):
+        for _ in range(counts[row]):
+            column = at(columns, entry)
+            place = np.uintp(ends[column])
+            points[place], out[place] = first_point + row, at(costs, entry)
+            ends[column] += 1
+            entry += 1
