@@ -7,6 +7,7 @@ from importlib import import_module
 
 import click
 import numpy as np
+import polars as pl
 
 from medoidal.analysis.fitted import Fitted
 from medoidal.analysis.selection import Selection, select_in_space
@@ -33,7 +34,7 @@ USUAL_KS = range(2, 11)
 
 def run(request: ClusterRequest) -> None:
     options = check_request(request)
-    with working("Reading"):
+    with working("Reading"), use_threads(options.n_jobs):
         task = read_task(request)
     if request.output:
         check_format(request.output, task.table)
@@ -73,6 +74,7 @@ def check_request(request: ClusterRequest) -> Options:
 def _fit(task: Task, ks: int | range | None, options: Options) -> tuple[Space, Clustering, Selection | None]:
     with Clock(options.time_limit, options.verbose) as clock:
         space = make_space(task.data, options.metric, options.metric_params)
+        task.release_data()
         if not space.square:
             raise TableError(f"{task.table.source} is no matrix of distances: its diagonal is not zero.")
         fixed = restrict(space, task.weights, task.fixed, task.candidates)
@@ -113,7 +115,7 @@ def deliver(request: ClusterRequest, findings: Findings) -> None:
         from medoidal.storage import Saved, write_model
 
         rows, reading = (
-            (source.frame[findings.fitted.medoids], source.preparation.to_json())
+            (pl.DataFrame([values[findings.fitted.medoids] for values in source.columns()]), source.preparation.to_json())
             if isinstance(source, Choice)
             else (None, None)
         )

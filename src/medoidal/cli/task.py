@@ -31,6 +31,11 @@ class Task:
     candidates: np.ndarray | None
     notes: list[str] = field(default_factory=list)
 
+    def release_data(self) -> None:
+        self.data = None
+        if isinstance(self.source, Choice):
+            self.source.put_aside()
+
 
 def read_task(request: ClusterRequest) -> Task:
     matrix = _array_of_distances(request)

@@ -124,7 +124,7 @@ def _factorise(cells: Any) -> tuple[Indices, Iterable[Any]]:
     words = text.unique().drop_nulls().to_list()
     if not words:
         return np.full(len(text), -1), []
-    return text.replace_strict(words, range(len(words)), return_dtype=nw.Int64).fill_null(-1).to_numpy(), words
+    return text.replace_strict(words, range(len(words)), return_dtype=nw.Int32).fill_null(-1).to_numpy(), words
 
 
 def _is_missing(value: Any) -> bool:

@@ -65,7 +65,12 @@ class Findings:
     def contrasts(self) -> list[Contrast]:
         if isinstance(self.source, Matrix) or self.source.preparation.form == "strings":
             return []
-        return contrasts_of(self.source.frame, self.fitted.labels, self.fitted.space.weights, self.k)
+        labels, weights = self.fitted.labels, self.fitted.space.weights
+        return [
+            each
+            for values in self.source.columns()
+            for each in contrasts_of(values.to_frame(), labels, weights, self.k)
+        ]
 
     @cached_property
     def clusters(self) -> list[dict[str, Any]]:

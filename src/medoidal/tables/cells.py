@@ -41,8 +41,7 @@ class Cells:
 
     def spread(self, values: pl.Series) -> pl.Series:
         """Turn a value for each spelling into a value for each row."""
-        numbers = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
-        return values.gather(self.raw.replace_strict(self.spellings, numbers, default=None, return_dtype=pl.UInt32))
+        return values.gather(self.raw.cast(pl.Enum(self.spellings)).to_physical())
 
     def rows_with(self, mask: pl.Series) -> int:
         return int(self.counts.filter(mask).sum())

@@ -1,6 +1,6 @@
 """Choose the columns, the metric and the scaling that suit a table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from medoidal.tables import roles
 from medoidal.tables.columns import Column, Spelling, read_columns
+from medoidal.tables.pieces import Spool, keep_series
 from medoidal.tables.preparation import Feature, Preparation, as_floats
 from medoidal.tables.table import Table, TableError, count, quoted
 
@@ -43,6 +44,16 @@ class Choice:
     left_out: dict[str, str]
     """Each other column's name, and why."""
     notes: list[str]
+    _kept: list[Callable[[], pl.Series]] = field(default_factory=list)
+
+    def put_aside(self) -> None:
+        """Once the metric has its own copy of a tall frame, move ours to disk. `columns` still yields it."""
+        if self.frame.height > 100_000:
+            spool = Spool()
+            self._kept, self.frame = [keep_series(spool, values) for values in self.frame], self.frame.clear()
+
+    def columns(self) -> Iterator[pl.Series]:
+        return (fetch() for fetch in self._kept) if self._kept else iter(self.frame)
 
 
 def choose(table: Table, wishes: Wishes, reserved: dict[int, str], weights: np.ndarray | None = None) -> Choice:

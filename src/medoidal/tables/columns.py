@@ -1,10 +1,12 @@
 """What each column holds: numbers, dates, categories or text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import polars as pl
 
+from medoidal.runtime.threads import parallel_map
 from medoidal.tables.cells import MISSING, Ambiguous, CellError, Cells
 from medoidal.tables.dates import MOMENT, WrittenDates
 from medoidal.tables.numbers import WrittenNumbers, plain_numbers
@@ -44,27 +46,36 @@ def read_columns(
 
     An ambiguous column comes last, in the style that the others show, or else in that of `habits`.
     """
+
+    def read(found: tuple[int, pl.Series], spelling: Spelling = spelling) -> tuple[int, Column | CellError]:
+        position, raw = found
+        try:
+            column = _read(raw, kinds[position], spelling, table.dialect.delimiter)
+        except CellError as error:
+            return position, error.with_traceback(None)
+        column.values = column.values.rechunk()  # so that NumPy can view it without a copy
+        return position, column
+
+    def checked(position: int, column: Column | CellError) -> tuple[int, Column]:
+        if isinstance(column, CellError):
+            raise TableError(f"{table.place(column.row, position)}: {column.problem}")
+        return position, column
+
     shown: set[str | None] = set()
     doubts: dict[int, Ambiguous] = {}
-    position = 0
-    try:
-        for position, raw in table.columns(list(kinds)):
-            try:
-                column = _read(raw, kinds[position], spelling, table.dialect.delimiter)
-            except Ambiguous as doubt:
-                doubts[position] = doubt
-                continue
-            shown.add(column.style)
-            yield position, column
-        for position, raw in table.columns(list(doubts)):
-            styles = set(doubts[position].styles)
-            likely = styles & shown or styles & set(habits) or styles & {doubts[position].usual}
-            if len(likely) != 1:
-                raise doubts[position]
-            settled = Spelling((*spelling.styles, *likely), spelling.missing, spelling.match_case)
-            yield position, _read(raw, kinds[position], settled, table.dialect.delimiter)
-    except CellError as error:
-        raise TableError(f"{table.place(error.row, position)}: {error.problem}") from None
+    for results in map(partial(parallel_map, read), table.column_groups(list(kinds))):
+        for position, result in results:
+            if isinstance(result, Ambiguous):
+                doubts[position] = result
+            else:
+                position, column = checked(position, result)
+                shown.add(column.style)
+                yield position, column
+    for position, raw in table.columns(list(doubts)):
+        styles = set(doubts[position].styles)
+        likely = styles & shown or styles & set(habits) or styles & {doubts[position].usual}
+        stated = (*spelling.styles, *likely) if len(likely) == 1 else spelling.styles
+        yield checked(*read((position, raw), replace(spelling, styles=stated)))
 
 
 def _read(raw: pl.Series, kind: str | None, spelling: Spelling, delimiter: str) -> Column:

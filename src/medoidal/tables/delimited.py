@@ -11,13 +11,14 @@ import re
 from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 import chardet
 import polars as pl
 
+from medoidal.runtime.threads import parallel_map
 from medoidal.tables.layout import HEAD_ROWS, Layout, ReadOptions, Record, find_layout, names_numbers, usual_width
-from medoidal.tables.pieces import PIECE_BYTES, Piece, Spool, frame_pieces, text_piece
+from medoidal.tables.pieces import PIECE_BYTES, Piece, Spool, frame_pieces, split_lines, text_piece
 from medoidal.tables.table import MAX_CELL_LENGTH, Dialect, Table, TableError, check_width, count
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -87,7 +88,7 @@ def _records(text: bytes, source: str, skip: int, delimiter: str) -> Iterator[Re
     lines = _lines(text, source, skip)
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
-    spaced = delimiter == " " or f'{delimiter} "'.encode() in text
+    spaced = delimiter == " " or any(f'{delimiter} "' in line for line in islice(_lines(text, source, skip), 1000))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = skip + 1
     try:
@@ -140,6 +141,10 @@ def _splits(sample: list[str], delimiter: str) -> bool:
     return usual_width(rows) > 1
 
 
+class _Irregular(Exception):
+    pass
+
+
 def _piece_bytes(width: int) -> int:
     return max(PIECE_BYTES, 2000 * width)  # each column of each piece has its overhead
 
@@ -157,15 +162,21 @@ def _cut_regular(text: bytes, source: str, layout: Layout, delimiter: str) -> tu
     start = sum(len(above.encode()) for above in islice(_lines(text, source, 0), layout.first_line - 1))
     tail = text[-10_000:]
     end = _line_end(text, len(text) - len(tail) + len(tail.rstrip(b" \r\n" + delimiter.encode())))
-    spool, pieces = Spool(), []
-    while start < end:
-        stop = min(_line_end(text, start + _piece_bytes(layout.width)), end)
-        run = b"\n" + text[start:stop]
-        regular = pl.read_lines(run)[1:].select(is_regular).to_series()
+    cuts, spool = [start], Spool()
+    while cuts[-1] < end:
+        cuts.append(min(_line_end(text, cuts[-1] + _piece_bytes(layout.width)), end))
+
+    def cut(bounds: tuple[int, int]) -> Piece:
+        run = b"\n" + memoryview(text)[slice(*bounds)]
+        regular = split_lines(run).to_frame().select(is_regular).to_series()
         if not regular.all():
-            return None
-        pieces.append(text_piece(spool, run, len(regular), layout.width, delimiter))
-        start = stop
+            raise _Irregular
+        return text_piece(spool, run, len(regular), layout.width, delimiter, is_verbatim=True)
+
+    try:
+        pieces = parallel_map(cut, list(pairwise(cuts)))
+    except _Irregular:
+        return None
     return pieces, range(layout.first_line, layout.first_line + sum(piece.height for piece in pieces))
 
 
@@ -178,7 +189,8 @@ def _rewrite(
 ) -> tuple[list[Piece], Sequence[int]]:
     """Return the rows as strict CSV, and the line on which each began."""
     records = _data_records(text, source, layout, delimiter, footer)
-    spool, pieces, lines, size = Spool(), [], array("q"), _piece_bytes(layout.width)
+    spool, lines, size = Spool(), array("q"), _piece_bytes(layout.width)
+    pieces: list[Piece] = []
     while True:
         run, before = io.StringIO(), len(lines)
         writer = csv.writer(run, delimiter=delimiter)

@@ -5,11 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
+from operator import methodcaller
 
 import numpy as np
 import polars as pl
 
-from medoidal.tables.pieces import Piece, frame_pieces
+from medoidal.runtime.threads import parallel_map
+from medoidal.tables.pieces import Piece, frame_piece, frame_pieces
 
 MAX_COLUMNS = 50_000
 MAX_CELL_LENGTH = 1_000_000
@@ -48,8 +51,9 @@ class Table:
         check_width(self.source, self.width)
         if not self.height:
             raise TableError(f"{self.source} has no rows of data.")
-        if self.height * self.width <= CELLS_AT_ONCE:
-            self.pieces = frame_pieces(pl.concat(self.batches()))
+        if self.height * self.width <= CELLS_AT_ONCE // 5:  # small enough to keep parsed
+            every = range(self.width)
+            self.pieces = [frame_piece(piece.parse(every))._replace(lines=piece.lines) for piece in self.pieces]
 
     @classmethod
     def of(
@@ -87,13 +91,13 @@ class Table:
         return f"{self.source}, {self.line_word} {self.lines[row]}, column {self.names[column]!r}"
 
     def columns(self, positions: Sequence[int]) -> Iterator[tuple[int, pl.Series]]:
+        return chain.from_iterable(self.column_groups(positions))
+
+    def column_groups(self, positions: Sequence[int]) -> Iterator[list[tuple[int, pl.Series]]]:
         step = max(CELLS_AT_ONCE // self.height, 1)
         for start in range(0, len(positions), step):
             group = sorted(positions[start : start + step])
-            yield from zip(group, pl.concat(piece.parse(group) for piece in self.pieces), strict=True)
-
-    def batches(self) -> Iterator[pl.DataFrame]:
-        return (piece.parse(range(self.width)) for piece in self.pieces)
+            yield list(zip(group, pl.concat(parallel_map(methodcaller("parse", group), self.pieces)), strict=True))
 
     def rows(self, wanted: Sequence[int]) -> pl.DataFrame:
         rows, found, start = np.sort(wanted), [], 0

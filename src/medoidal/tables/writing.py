@@ -6,17 +6,22 @@ import io
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
+from medoidal.runtime.threads import parallel_map
 from medoidal.tables.atomic import replacing
+from medoidal.tables.pieces import Piece
 from medoidal.tables.table import Dialect, Table, TableError, count, distinct_names
 
 _FORMULA = r"^\s*[=@+-]"
 _HARMLESS = r"^\s*[-+]+\s*$|^\s*[-+][\d\s.,'%\p{Sc}]+(?:[eE][-+]?\d+)?$"
+_PIECES_AT_ONCE = 4
 _TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".tab", ".dat", ".out")
 
 
@@ -76,37 +81,60 @@ def write_table(path: Path, table: Table, added: pl.DataFrame, decimal: str = ".
     return notes
 
 
-def _batches(table: Table, added: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    start = 0
-    for batch in table.batches():
-        yield batch.hstack(added.slice(start, batch.height))
-        start += batch.height
+def _pair(table: Table, added: pl.DataFrame) -> list[tuple[Piece, pl.DataFrame]]:
+    starts = accumulate((piece.height for piece in table.pieces), initial=0)
+    return [(piece, added.slice(start, piece.height)) for piece, start in zip(table.pieces, starts, strict=False)]
 
 
 def _write_text(
     file: IO[bytes], headings: list[str], table: Table, added: pl.DataFrame, dialect: Dialect, decimal: str
 ) -> list[str]:
+    def spell(pair: tuple[Piece, pl.DataFrame]) -> tuple[bytes, int]:
+        return _spell(*pair, table, dialect, decimal)
+
     encode = codecs.getincrementalencoder(dialect.encoding)().encode
+    is_utf8 = codecs.lookup(dialect.encoding).name.startswith("utf-8")
     header, guarded = _guard(pl.Series(headings))
     line = io.StringIO()
     csv.writer(line, delimiter=dialect.delimiter).writerow(header)
     file.write(encode(line.getvalue().removesuffix("\r\n") + dialect.line_end))
-    for batch in _batches(table, added):
-        texts = batch.select(pl.col(pl.String, pl.Categorical), pl.selectors.enum()).cast(pl.String)
-        for suspect in texts.select(pl.all().str.contains(_FORMULA).any()):
-            if suspect.item():
-                safe, changes = _guard(texts[suspect.name])
-                batch, guarded = batch.with_columns(safe), guarded + changes
-        batch = batch.with_columns(pl.col(pl.Duration).dt.to_string("iso"))
-        text = batch.write_csv(
-            include_header=False,
-            separator=dialect.delimiter,
-            line_terminator=dialect.line_end,
-            decimal_comma=decimal == ",",
-        )
-        file.write(encode(text))
+    pairs = _pair(table, added)
+    for start in range(0, len(pairs), _PIECES_AT_ONCE):
+        for text, changes in parallel_map(spell, pairs[start : start + _PIECES_AT_ONCE]):
+            file.write(text if is_utf8 else encode(text.decode()))
+            guarded += changes
     file.flush()
     return [f"Put ' before {count(guarded, 'cell')} that a spreadsheet would run as a formula."] if guarded else []
+
+
+def _spell(piece: Piece, added: pl.DataFrame, table: Table, dialect: Dialect, decimal: str) -> tuple[bytes, int]:
+    """Return some rows as CSV in UTF-8, and how many of their cells were kept from being formulas."""
+    text, guarded, delimiter = io.BytesIO(), 0, dialect.delimiter
+    write = partial(
+        pl.DataFrame.write_csv,
+        file=text,
+        include_header=False,
+        separator=delimiter,
+        line_terminator=dialect.line_end,
+        decimal_comma=decimal == ",",
+    )
+    if piece.lines and delimiter == table.dialect.delimiter and delimiter != decimal:
+        lines, mark = piece.lines(), f"\\x{ord(delimiter):02x}"
+        # It errs towards suspicion, but passes plain negative numbers.
+        formula = (
+            rf'(?:^|{mark})\s*(?:"?\s*[=@]|[+-][0-9.,&&[^{mark}]]*[^0-9.,{mark}]|"\s*[+-][0-9.,]*(?:[^0-9.,"]|""))'
+        )
+        if not lines.str.contains(formula).any():
+            write(lines.to_frame().hstack(added), quote_style="never")
+            return text.getvalue(), 0
+    batch = piece.parse(range(table.width))
+    texts = batch.select(pl.col(pl.String, pl.Categorical), pl.selectors.enum()).cast(pl.String)
+    for suspect in texts.select(pl.all().str.contains(_FORMULA).any()):
+        if suspect.item():
+            safe, changes = _guard(texts[suspect.name])
+            batch, guarded = batch.with_columns(safe), guarded + changes
+    write(batch.with_columns(pl.col(pl.Duration).dt.to_string("iso")).hstack(added))
+    return text.getvalue(), guarded
 
 
 def _guard(cells: pl.Series) -> tuple[pl.Series, int]:
@@ -129,9 +157,9 @@ def _narrow(cells: pl.Series, decimal: str) -> pl.Series:
 
 
 def _sheet_rows(table: Table, added: pl.DataFrame, decimal: str) -> Iterator[tuple[object, ...]]:
-    for batch in _batches(table, added):
+    for piece, beside in _pair(table, added):
         columns = []
-        for cells in batch.cast({pl.Decimal: pl.String}):
+        for cells in piece.parse(range(table.width)).hstack(beside).cast({pl.Decimal: pl.String}):
             values = cells.to_list()
             if cells.dtype == pl.String:
                 numbers = _exact_numbers(cells, decimal)
