@@ -100,7 +100,12 @@ def alternate(arguments):
 def large(arguments):
     table = Comparison("auto beside onebatch", "5×, none over +0.05%")
     cases = [("birch1", load(arguments.data, "birch1"), (10, 100, 1000))]
-    for n, n_columns, ks in [(10**5, 384, (10, 100)), (2 * 10**5, 64, (10, 1000)), (10**6, 2, (10,)), (10**6, 16, (100,))]:
+    for n, n_columns, ks in [
+        (10**5, 384, (10, 100)),
+        (2 * 10**5, 64, (10, 1000)),
+        (10**6, 2, (10,)),
+        (10**6, 16, (100,)),
+    ]:
         cases.append((f"{n:,} × {n_columns}", mixture(n, n_columns, seed=1), ks))
     for name, X, ks in cases:
         for k in ks:
@@ -139,8 +144,12 @@ def start_up(_):
         peer = min(process(theirs, cache) for _ in range(3))
     X = mixture(150, 4, 3)
     warm = statistics.median(measure(lambda: [k_medoids(X, 3) for _ in range(20)]).seconds for _ in range(5)) / 20
-    print(f"\n## A whole process that fits 3,000 rows\n\nOurs {min(later):.2f} s, and {first:.1f} s the very first time.")
-    print(f"With kmedoids {peer:.2f} s. Targets: no slower, and 5× at first. A warm fit of 150 rows: {warm * 1e3:.2f} ms.")
+    print(
+        f"\n## A whole process that fits 3,000 rows\n\nOurs {min(later):.2f} s, and {first:.1f} s the very first time."
+    )
+    print(
+        f"With kmedoids {peer:.2f} s. Targets: no slower, and 5× at first. A warm fit of 150 rows: {warm * 1e3:.2f} ms."
+    )
 
 
 SUITES = {suite.__name__: suite for suite in (against_fasterpam, extremes, pam, alternate, large, scaling, start_up)}

@@ -76,8 +76,10 @@ class Model:
             self.metric_for_dask()
             return map_rows(X, self.distances, np.float64, [f"kmedoids{label}" for label in range(len(self.medoids))])
         if self.metric is None:
+            if getattr(X, "ndim", 2) == 1:
+                raise ValueError("Expected a matrix. Reshape your data with X.reshape(1, -1) if it is one new row.")
             matrix = as_cost_matrix(X)
-            if matrix.ndim != 2 or matrix.shape[1] != self.n_candidates:
+            if matrix.shape[1:] != (self.n_candidates,):
                 raise ValueError(
                     f"X has {matrix.shape[-1]} features, but KMedoids is expecting {self.n_candidates} features as "
                     f"input: a matrix of the distances from each new row to each fitted row. Got shape {matrix.shape}."

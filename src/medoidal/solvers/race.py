@@ -10,6 +10,7 @@ import numpy as np
 
 from medoidal.runtime.arrays import Array, Floats, Indices, group, starts_of
 from medoidal.runtime.clock import Clock
+from medoidal.runtime.compile import kernel
 from medoidal.solvers.sums import column_sums
 from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
@@ -98,32 +99,44 @@ def race(
             # would make the jurors win.
             excess = (weights - space.weights[tiles.rows]) * jury.caps[drawn, 1] * jury.own[drawn]
             scores += np.bincount(tiles.rows, excess, space.n_points)[candidates]
-            np.maximum(scores, 0, out=scores)
         last = len(candidates) <= 6 * quotas.sum() or len(drawn) == len(jury.points)
         ahead = quotas if last else np.maximum((starts[1:] - starts[:-1]) // 4, quotas)
         to_add = (ahead * adding).astype(np.intp)
         chosen = np.zeros(len(candidates), np.bool_)
-        chosen[_best_of_each(scores[0], homes, ahead - to_add)] = True
+        _mark_best(scores[0], homes, ahead - to_add, chosen)
         if adding:
-            np.putmask(scores[1], chosen, np.inf)
-            chosen[_best_of_each(scores[1], homes, to_add)] = True
-        candidates, homes = candidates[chosen], homes[chosen]
-        starts = starts_of(np.bincount(homes, minlength=len(quotas)))
+            _mark_best(scores[1], homes, to_add, chosen)
+        kept = np.flatnonzero(chosen)
+        candidates, homes, starts = candidates[kept], homes[kept], kept.searchsorted(starts)
         if last:
             break
         n_jurors *= 3
     return candidates
 
 
-def _best_of_each(scores: Floats, homes: Indices, quotas: Indices) -> Indices:
-    """The positions of each cluster's lowest scores. Repeated rows tie exactly, and count once."""
+def _mark_best(scores: Floats, homes: Indices, quotas: Indices, chosen: Array) -> None:
+    """Mark each cluster's lowest scores among those not yet chosen. Repeated rows tie exactly, and count once."""
     # Floats that aren't negative sort as their bits do, so one integer sort orders by cluster and then by score.
-    home_bits = len(quotas).bit_length()
-    keys = (scores.view(np.int64) >> home_bits) | (homes << (63 - home_bits))
-    order = keys.argsort()
-    keys = keys[order]
-    order = order[np.concatenate(((True,), keys[1:] != keys[:-1]))]
-    distinct = np.bincount(homes[order], minlength=len(quotas))
-    counts = np.minimum(distinct, quotas)
-    starts = starts_of(counts)
-    return order[np.arange(starts[-1]) + (starts_of(distinct) - starts)[:-1].repeat(counts)]
+    bits = len(quotas).bit_length(), len(scores).bit_length()
+    keys = np.empty(len(scores), np.int64)
+    _make_keys(scores.view(np.int64), homes, *bits, keys)
+    keys.sort()
+    _take_quotas(keys, *bits, quotas.copy(), chosen)
+
+
+@kernel
+def _make_keys(scores: Array, homes: Indices, home_bits: int, position_bits: int, keys: Array) -> None:
+    for position in range(len(keys)):
+        score = scores[position] * (scores[position] > 0) >> (home_bits + position_bits)
+        keys[position] = homes[position] << (63 - home_bits) | score << position_bits | position
+
+
+@kernel
+def _take_quotas(keys: Array, home_bits: int, position_bits: int, quotas: Indices, chosen: Array) -> None:
+    previous = -1
+    for index in range(len(keys)):
+        home, position = keys[index] >> (63 - home_bits), keys[index] & ((1 << position_bits) - 1)
+        if quotas[home] > 0 and keys[index] >> position_bits != previous and not chosen[position]:
+            chosen[position] = True
+            quotas[home] -= 1
+        previous = keys[index] >> position_bits

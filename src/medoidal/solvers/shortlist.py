@@ -10,6 +10,7 @@ inequality all of it may not be, so the share is measured on a few points. What 
 look worse than it is.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
 
+_TINY = 1e-300
 _PROBE_POINTS = 64
 _PROBE_PAIRS = 4096
 # About the nanoseconds that screening costs. Where it would save less, all distances are computed.
@@ -95,7 +97,9 @@ def tabulate(
     points, weights = points[order], weights[order]
     labels, second = now.labels[points], now.second_distances[points]
     gaps = np.bincount(labels, second - now.distances[points], k) / np.maximum(np.bincount(labels, minlength=k), 1)
-    reach = (second + slack * gaps[labels]) * (1 + 1e-6) + 1e-30
+    reach = (second + slack * (gaps[labels] + _TINY)) * (1 + 1e-6) + np.finfo(space.dtype).tiny
+    # Costs are stored in units that suit float32, whatever the user's are, and the weights make up for it.
+    unit = 2.0 ** math.frexp(float(now.distances.max()))[1]
 
     n_chunks = len(candidates) // LANES
     screen = _make_screen(space, now, candidates, places, points, reach) if screened else None
@@ -112,7 +116,7 @@ def tabulate(
             sources = np.arange(len(block) // LANES)
             chunks = np.tile(sources[:n_chunks], some.stop - some.start)
         costs = np.empty(len(block), np.float32)
-        used = _pack(block, sources, reach[some], costs, chunks, counts[some], ceilings[some])
+        used = _pack(block, sources, reach[some], 1 / unit, costs, chunks, counts[some], ceilings[some])
         return costs[: used * LANES], chunks[:used]
 
     if screen:
@@ -125,7 +129,9 @@ def tabulate(
     all_costs = np.concatenate(costs, out=aligned(len(all_chunks) * LANES, np.float32))
     column_entries, column_starts = group(all_chunks, n_chunks)
     owners = np.arange(len(points)).repeat(counts)[column_entries]
-    table = Table(all_costs, all_chunks, starts_of(counts), weights, ceilings, column_starts, column_entries, owners)
+    table = Table(
+        all_costs, all_chunks, starts_of(counts), weights * unit, ceilings, column_starts, column_entries, owners
+    )
     return Shortlist(candidates, places, table)
 
 
@@ -165,14 +171,14 @@ def _make_screen(
     every_chunk = np.arange(n_chunks + 1)
     lanes = now.distances[space.anchors(candidates)].reshape(-1, LANES).argmin(axis=1)
     leading = every_chunk[:-1] * LANES + lanes
-    spans = np.empty(len(candidates), space.dtype)
+    spans: Floats = np.empty(len(candidates), space.dtype)
     space.fill(Tiles(space.anchors(candidates[leading]), every_chunk, candidates, every_chunk * LANES), spans)
-    radii = np.minimum.reduceat(-spans, every_chunk[:-1] * LANES) * -1 + 1e-30
+    radii = np.minimum.reduceat(-spans, every_chunk[:-1] * LANES) * -1 + np.finfo(space.dtype).tiny
 
     some = slice(None, None, len(points) // _PROBE_POINTS)
-    probe, limits = space.block(points[some], candidates), reach[some].astype(space.dtype)
+    probe = space.block(points[some], candidates)
     top = probe.max()
-    limits = np.minimum(limits, top)
+    limits: Floats = np.minimum(reach[some], top).astype(space.dtype)
     cells = np.flatnonzero(probe < limits[:, None])
     rows, positions = np.divmod(cells[:: len(cells) // _PROBE_PAIRS + 1], len(candidates))
     needs = (probe[rows, leading[positions // LANES]] - limits[rows]).astype(np.float64) / radii[positions // LANES]
@@ -233,7 +239,14 @@ def _sift(
 
 @kernel
 def _pack(
-    block: Floats, sources: Indices, reach: Floats, costs: Floats, chunks: Indices, counts: Indices, ceilings: Floats
+    block: Floats,
+    sources: Indices,
+    reach: Floats,
+    scale: float,
+    costs: Floats,
+    chunks: Indices,
+    counts: Indices,
+    ceilings: Floats,
 ) -> int:
     """Write the entries within each point's reach to `costs`, and cut `chunks` and `counts` down to them."""
     used = end = 0
@@ -249,8 +262,8 @@ def _pack(
         before = used
         for entry in range(begin, end):
             values = load(block, sources[entry] * LANES)
-            store(costs, used * LANES, to_float32(values - base))
+            store(costs, used * LANES, to_float32((values - base) * scale))
             chunks[used] = chunks[entry]
             used += lanes_below(values, limit) != 0
-        counts[row], ceilings[row] = used - before, top - base
+        counts[row], ceilings[row] = used - before, (top - base) * scale
     return used

@@ -115,7 +115,14 @@ def _settle(problem: Problem, space: ScannedSpace, local: RowSpace, now: Assignm
     others = np.setdiff1d(local.allowed, medoids)
     others = others[now.labels[others] >= len(problem.fixed)]
     rivals = race(
-        local, Jury.of(now, local.points, local.weights), others, now.labels[others], np.full(k, _RIVALS), 32, problem.rng, clock
+        local,
+        Jury.of(now, local.points, local.weights),
+        others,
+        now.labels[others],
+        np.full(k, _RIVALS),
+        32,
+        problem.rng,
+        clock,
     )
     homes = np.concatenate((np.arange(k), now.labels[rivals]))
     order, starts = group(homes, k)

@@ -11,7 +11,7 @@ Rebates are zero for most pairs, and are stored as slabs of one chunk each, hand
 """
 
 import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -156,7 +156,7 @@ class SwapSearch:
         used = int(state.counters[_SLABS_USED]) * LANES
         gain, slabs = aligned(len(state.gain), np.float64), aligned(len(state.slabs), np.float64)
         gain[:], slabs[:used] = state.gain, state.slabs[:used]
-        twin._state = State(*(array.copy() for array in state[:-2]), gain, slabs)
+        twin._state = State._make([*(array.copy() for array in state[:-2]), gain, slabs])
         twin._points = self._points.copy()
         return twin
 
@@ -166,7 +166,7 @@ def _rerank(table: Table, state: State, points: Indices, count: int) -> None:
     """Find the two nearest medoids of the first `count` points, and replace their terms in the prices."""
     costs, chunks, starts, weights, ceilings, _, _, _ = table
     medoids, labels_at, open_lanes, nearest, distances, removal, slab_of, touched, counters, gain, slabs = state
-    n_chunks, change, work = len(open_lanes), 0.0, 0
+    change, work = 0.0, 0
     for index in range(count):
         point = at(points, index)
         first = second = np.uintp(len(medoids))
@@ -195,7 +195,7 @@ def _rerank(table: Table, state: State, points: Indices, count: int) -> None:
         for entry in range(begin, end):
             chunk = at(chunks, entry)
             values = to_float64(load(costs, entry * LANES))
-            slab = np.intp(slab_of[first, np.uintp(chunk)])
+            slab: Any = np.intp(slab_of[first, np.uintp(chunk)])
             if slab == 0:
                 slab = np.intp(counters[_SLABS_USED])
                 if slab * LANES < len(slabs):

@@ -69,7 +69,7 @@ class Space:
 
     def misled(self, medoids: Indices, loss: float) -> bool:
         """Whether a search that ended with this loss should be repeated on the `precise` space."""
-        return loss < self.finest * float(self.weights.sum())
+        return False
 
     def line(self) -> Floats | None:
         """As for a `Metric`."""

@@ -1,7 +1,7 @@
 """Costs read from a stored matrix, in place."""
 
-import itertools
 import copy
+import itertools
 import math
 from functools import cached_property
 
@@ -116,7 +116,7 @@ def _gather(
     column_starts: Indices,
     out: Floats,
 ) -> None:
-    """Copy tiles out of `matrix`. If it is `mirrored`, read each tile from its rows or its columns, whichever are fewer."""
+    """Copy tiles out of `matrix`: if it is `mirrored`, from each tile's rows or its columns, whichever are fewer."""
     offset = 0
     for tile in range(row_starts.size - 1):
         top, bottom = row_starts[tile], row_starts[tile + 1]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.metrics.numbers import as_numbers
+from medoidal.metrics.numbers import as_numbers, check_shape
 from medoidal.runtime.arrays import Array, slices
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.matrix import MatrixSpace, condensed_side
@@ -35,8 +35,10 @@ def as_cost_matrix(X: Any) -> Array:
     if hasattr(X, "tocsr"):
         raise TypeError("A precomputed matrix must be dense, not sparse: a missing entry could mean 0 or infinity")
     matrix = as_numbers(X, "The precomputed matrix")
-    if matrix.ndim not in (1, 2) or not matrix.size:
-        raise ValueError(f"The precomputed matrix must have two dimensions and not be empty, got shape {matrix.shape}")
+    if not matrix.size:
+        check_shape((*matrix.shape, 1)[:2], None)
+    if matrix.ndim not in (1, 2):
+        raise ValueError(f"The precomputed matrix must have two dimensions, got shape {matrix.shape}")
     if matrix.ndim == 1 and (n := condensed_side(len(matrix))) * (n - 1) // 2 != len(matrix):
         raise ValueError(f"A condensed matrix has n(n-1)/2 entries for some n, but this one has {len(matrix)}")
     if matrix.dtype.kind == "b":

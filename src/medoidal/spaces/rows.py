@@ -16,6 +16,9 @@ Result = TypeVar("Result")
 
 _PART_ROWS = 1 << 16
 _PART_VALUES = 1 << 23
+# Steps of the golden ratio fall in with no pattern in the rows' order.
+_SCATTER = np.arange(1, 65) * 0.6180339887498949 % 1
+_TOLERATED_ROUNDING = 1e-4
 
 
 class _Store:
@@ -62,6 +65,7 @@ class RowSpace(ScannedSpace):
         self.n_points = self.n_candidates = rows.shape[0]
         self.square = True
         self.dtype, self.cost, self.finest = metric.search_dtype, metric.cost, metric.finest
+        self.dtype = np.float64 if self.finest >= 1e300 else self.dtype
         self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
 
     def fill(self, tiles: Tiles, out: Floats) -> None:
@@ -73,6 +77,15 @@ class RowSpace(ScannedSpace):
         twin = copy.copy(self)
         twin.dtype, twin.finest = np.float64, 0.0
         return twin
+
+    def misled(self, medoids: Indices, loss: float) -> bool:
+        """Measure the rounding on a few rows. float32 fails on tight groups that lie far apart."""
+        if self.dtype is np.float64:
+            return False
+        some = (_SCATTER * self.n_points).astype(np.intp)
+        across = RowSpace(self.metric, self.rows[some]).against(RowSpace(self.metric, self.rows[medoids]))
+        rough, exact = (one.block(one.points, one.allowed).min(axis=1) for one in (across, across.precise()))
+        return bool(abs(rough - exact).sum() > _TOLERATED_ROUNDING * exact.sum())
 
     def line(self) -> Floats | None:
         return self.metric.line(self.rows)

@@ -35,7 +35,9 @@ class Saved:
     """How the command prepared its table."""
 
     @classmethod
-    def of(cls, result: Clustering, options: Options, medoid_rows: Any, columns: list[str] | None, reading: Any) -> "Saved":
+    def of(
+        cls, result: Clustering, options: Options, medoid_rows: Any, columns: list[str] | None, reading: Any
+    ) -> "Saved":
         settings = {field.name: getattr(options, field.name) for field in fields(options)} | {"verbose": False}
         results = {name: getattr(result, name) for name in RESULTS}
         return cls(result.model, settings, results, pack_rows(medoid_rows), columns, reading=reading)

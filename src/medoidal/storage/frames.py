@@ -50,7 +50,10 @@ def unpack_rows(kind: str, rows: Any, flat: bool) -> Any:
 
         columns = {
             name: pd.Series(
-                saved["values"], rows["index"], saved["dtype"] if isinstance(saved["dtype"], str) else pd.CategoricalDtype(*saved["dtype"]), name
+                saved["values"],
+                rows["index"],
+                saved["dtype"] if isinstance(saved["dtype"], str) else pd.CategoricalDtype(*saved["dtype"]),
+                name,
             )
             for name, saved in rows["columns"]
         }

@@ -1,0 +1,85 @@
+"""Bad input gets an error that names the value and where it is."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from medoidal import KMedoids, k_medoids, pairwise_distances
+from medoidal.runtime import machine
+
+X = np.arange(12.0).reshape(6, 2)
+
+
+def with_cell(value):
+    rows = X.tolist()
+    rows[4][1] = value
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (with_cell(np.nan), "NaN at row 4, column 1"),
+        (with_cell(None), "NaN at row 4, column 1"),
+        (with_cell(np.inf), "inf at row 4, column 1"),
+        (with_cell(1e200), r"1e\+200 at row 4, column 1"),
+        (with_cell("seven"), "'seven' at row 4, column 1"),
+        (pd.DataFrame(with_cell(np.nan), columns=["a", "b"]), "NaN at row 4, column 'b'"),
+        (np.ma.masked_equal(X, 9), "NaN at row 4, column 1"),
+        ([[1, 2], [3, 4], [5]], "row 2 has 1 values, but row 0 has 2"),
+        ([], "empty"),
+        (np.empty((3, 0)), "empty"),
+        (np.ones((3, 2, 2)), r"shape \(3, 2, 2\)"),
+    ],
+)
+def test_bad_data(data, message):
+    with pytest.raises(ValueError, match=message):
+        k_medoids(data, 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_clusters": 0}, "n_clusters.*got 0"),
+        ({"n_clusters": 2.5}, "n_clusters.*got 2.5"),
+        ({"n_clusters": True}, "n_clusters.*got True"),
+        ({"n_clusters": 7}, "n_clusters=7.*6"),
+        ({"sample_weight": [1, 1, -2, 1, 1, 1]}, "-2.0 at row 2"),
+        ({"sample_weight": [1, 1, 1, np.nan, 1, 1]}, "nan at row 3"),
+        ({"sample_weight": [1, 1]}, r"6 rows.*\(2,\)"),
+        ({"sample_weight": [0] * 6}, "zero for every row"),
+        ({"sample_weight": [1, 0, 0, 0, 0, 0]}, "the 1 rows that may be medoids"),
+        ({"method": "fastpam"}, "'fastpam'.*Did you mean 'fasterpam'"),
+        ({"metric": "euclidian"}, "'euclidian'.*Did you mean 'euclidean'"),
+        ({"init": "kmedoids++"}, "'kmedoids\\+\\+'.*Did you mean"),
+        ({"metric_params": {"p": 1}}, "no parameter 'p'"),
+        ({"n_init": 0}, "n_init.*got 0"),
+        ({"max_iter": -1}, "max_iter.*got -1"),
+        ({"time_limit": 0}, "time_limit.*got 0"),
+        ({"n_jobs": 0}, "n_jobs.*got 0"),
+        ({"random_state": "x"}, "random_state.*got 'x'"),
+        ({"fixed": [0, 1, 2]}, "fixed names 3 medoids"),
+        ({"fixed": [1, 1]}, "repeats row 1"),
+        ({"candidates": [0, 9]}, r"row 9.*0\.\.5"),
+        ({"candidates": [True, False]}, "mask"),
+        ({"fixed": [0], "init": [1, 2]}, "lacks row 0"),
+        ({"candidates": [0, 1, 2], "init": [1, 5]}, "init names row 5"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        k_medoids(X, **{"n_clusters": 2, **options})
+
+
+def test_bad_shapes_of_matrix():
+    with pytest.raises(ValueError, match="this one has 4"):
+        k_medoids(np.ones(4), 2, metric="precomputed")
+    with pytest.raises(ValueError, match=r"use medoidal\.k_medoids"):
+        KMedoids(2, metric="precomputed").fit(X)
+
+
+def test_a_containers_limit_refuses_a_matrix_before_it_is_allocated(tmp_path, monkeypatch):
+    (tmp_path / "memory.max").write_text("300000000\n")
+    monkeypatch.setattr(machine, "CGROUP", tmp_path)
+    with pytest.raises(MemoryError, match=r"0\.8 GB"):
+        pairwise_distances(np.zeros((10000, 2)))

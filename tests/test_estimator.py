@@ -1,0 +1,57 @@
+"""KMedoids as a citizen of scikit-learn."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from medoidal import KMedoids
+from tests.reference import blobs
+
+X = blobs(0, 200, 3)
+
+
+def excuses(estimator):
+    as_for_kmeans = "the order of rows decides the labels, and which of tied medoids is chosen"
+    excused = {f"check_sample_weight_equivalence_on_{kind}_data": as_for_kmeans for kind in ("dense", "sparse")}
+    if estimator.metric == "precomputed":
+        excused |= dict.fromkeys(("check_clustering", "check_estimators_nan_inf"), "it passes features")
+    return excused
+
+
+@pytest.mark.filterwarnings("ignore:n_clusters")
+@parametrize_with_checks([KMedoids(3), KMedoids(3, metric="precomputed")], expected_failed_checks=excuses)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_predict_transform_and_score_agree():
+    model, weights = KMedoids(5, random_state=0).fit(X), np.arange(200)
+    distances = cdist(X, model.cluster_centers_)
+    assert np.array_equal(model.cluster_centers_, X[model.medoid_indices_])
+    assert np.allclose(model.transform(X), distances)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.labels_)
+    assert model.score(X) == pytest.approx(-model.inertia_)
+    assert model.score(X, sample_weight=weights) == pytest.approx(-weights @ distances.min(axis=1))
+
+
+def test_pipeline_with_named_output():
+    pipeline = make_pipeline(StandardScaler(), KMedoids(2, random_state=0)).set_output(transform="pandas")
+    assert list(pipeline.fit_transform(pd.DataFrame(X, columns=list("abc")))) == ["kmedoids0", "kmedoids1"]
+
+
+@pytest.mark.parametrize(("data", "metric"), [(X, "euclidean"), (cdist(X, X), "precomputed")])
+def test_grid_search(data, metric):
+    search = GridSearchCV(KMedoids(metric=metric, random_state=0), {"n_clusters": [2, 8]}, error_score="raise")
+    assert search.fit(data).best_params_ == {"n_clusters": 8}
+
+
+def test_fit_predict_and_fit_transform_pass_their_arguments_on():
+    assert KMedoids(2).fit_transform(X, fixed=[5, 7])[[5, 7], [0, 1]].tolist() == [0, 0]
+    assert KMedoids(2).fit_predict(X, fixed=[5, 7])[[5, 7]].tolist() == [0, 1]
