@@ -12,6 +12,7 @@ from sklearn import metrics
 
 from medoidal import KMedoids, k_medoids, pairwise_distances
 from medoidal.metrics import METRICS, SPARSE_METRICS
+from medoidal.spaces import make_space
 from tests.metrics.kinds import KINDS
 
 A = np.array([0, 1, 2, 10, 11, 12])
@@ -62,7 +63,9 @@ def test_repeated_and_stored_zero_entries_count_as_scipy_counts_them_and_are_lef
 
 
 def test_sparse_rows_are_never_made_dense():
-    X = sparse.random_array((500, 1 << 20), density=1e-5, format="csr", random_state=0)
+    X = sparse.csr_array(
+        (np.ones(5000), (np.arange(5000) // 10, np.random.default_rng(0).integers(1 << 20, size=5000)))
+    )
     k_medoids(X[:100], 3, metric="cosine")
     tracemalloc.start()
     k_medoids(X, 3, metric="cosine", n_jobs=2)
@@ -77,6 +80,15 @@ def test_a_large_offset_costs_no_digits(metric, form):
     X = np.column_stack((A + 1e9, np.ones(6)))
     result = k_medoids(X if metric == "nan_euclidean" else form(X), 2, metric=metric)
     assert (result.medoids.tolist(), result.loss) == ([1, 4], 4)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e25, 1e60])
+@pytest.mark.parametrize("name", ["euclidean", "sparse euclidean", "nan_euclidean", "long series"])
+def test_values_beyond_single_precision_are_searched_in_double(name, scale):
+    kind = KINDS[name]
+    space = make_space(kind.X * scale, kind.metric, kind.params)
+    expected = pairwise_distances(kind.X, **kind.options)[:9, :9] * scale
+    np.testing.assert_allclose(space.block(space.points[:9], space.points[:9]), expected)
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if isinstance(KINDS[name].X, np.ndarray)])

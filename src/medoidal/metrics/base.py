@@ -12,6 +12,9 @@ from medoidal.runtime.arrays import Floats, Indices, starts_of
 Rows = Any
 """Checked data, one item a row: a NumPy array (of objects, if need be) or a SciPy CSR array."""
 
+UNRESOLVED = 1e300
+"""A metric's `finest` where the data is beyond float32's range. Infinity would not be JSON."""
+
 
 def stack_rows(parts: Sequence[Rows]) -> Rows:
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else sys.modules["scipy.sparse"].vstack(parts)
@@ -85,6 +88,10 @@ class Metric:
     """Whether rows are the user's own numbers, with a fixed number of columns in a fixed order."""
 
     allows_nan: bool = False
+
+    def precision(self) -> tuple[type, float]:
+        """The type to search the fitted data in, and the shortest distance that it resolves."""
+        return (np.float64, 0.0) if self.finest >= UNRESOLVED else (self.search_dtype, self.finest)
 
     def fit(self, X: Any, *others: Any) -> Rows:
         """Learn what the distance needs from `X` and any other tables like it, and return `encode(X)`."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import PairMetric, Rows
+from medoidal.metrics.base import UNRESOLVED, PairMetric, Rows
 from medoidal.metrics.items import as_items
 from medoidal.metrics.numbers import as_numbers, as_table, is_frame
 from medoidal.runtime.arrays import Floats, Indices, starts_of
@@ -45,7 +45,7 @@ class DynamicTimeWarping(PairMetric):
         self.centre = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
         # float32 rounds a value by 6e-8 of its size; a search wants distances a few thousand times that.
         typical = float(np.sqrt(length * np.mean((sample - self.centre) ** 2)))
-        self.finest = 2e-4 * typical if 1e-12 < magnitude < 1e12 else 1e300
+        self.finest = 2e-4 * typical if 1e-12 < magnitude < 1e12 else UNRESOLVED
         cells = (length + 3) * min(length, 2 * (self.window or length) + 3)
         self.cost = (cells / 24 + length) * (1 + self.n_channels) / 2
         return rows
@@ -80,8 +80,8 @@ class DynamicTimeWarping(PairMetric):
     def prepare(self, rows: Rows, dtype: type) -> Series:
         values, lengths = np.concatenate(list(rows), dtype=np.float64), np.fromiter(map(len, rows), np.intp)
         if dtype is np.float32:
-            # Centring keeps a large offset from taking up the digits. Where `finest` is too coarse, clipping is moot.
-            values = np.clip(values - self.centre, -1e14, 1e14)
+            # Centring keeps a large offset from taking up the digits.
+            values -= self.centre
         return Series(np.ascontiguousarray(values, dtype), starts_of(lengths), lengths)
 
     def pairs(self, points: Series, medoids: Series, rows: Indices, columns: Indices, out: Floats) -> None:

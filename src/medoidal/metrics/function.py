@@ -28,21 +28,21 @@ class Function(PairMetric):
     """`function(point, medoid, **keywords)`, of which nothing is assumed that the user hasn't promised."""
 
     name = "callable"
+    triangle_power = 0
     # Timing the function would make results vary from run to run. Erring high makes solvers frugal.
     cost = 20_000.0
 
     def __init__(self, function: Callable[..., Any], params: dict[str, Any]) -> None:
         self.function, self.keywords = function, dict(params)
-        self.symmetric, triangle, self.thread_safe = (
-            check_flag(name, self.keywords.pop(name, False))
-            for name in ("symmetric", "triangle_inequality", "thread_safe")
-        )
-        self.triangle_power = int(triangle)
+        self.symmetric = check_flag("symmetric", self.keywords.pop("symmetric", False))
+        self.thread_safe = check_flag("thread_safe", self.keywords.pop("thread_safe", False))
         self._turn = contextlib.nullcontext() if self.thread_safe else threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        promises = {"symmetric": self.symmetric, "triangle_inequality": self.triangle_power == 1}
-        return Function, (self.function, {**self.keywords, **promises, "thread_safe": self.thread_safe})
+        return Function, (
+            self.function,
+            {**self.keywords, "symmetric": self.symmetric, "thread_safe": self.thread_safe},
+        )
 
     def encode(self, X: Any) -> Rows:
         return np.fromiter(map(Item._make, enumerate(as_items(X, "objects"))), object)

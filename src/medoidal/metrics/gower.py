@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import Rows
+from medoidal.metrics.base import UNRESOLVED, Rows
 from medoidal.metrics.columns import Column, label, read_columns
 from medoidal.metrics.gaps import MeanOverShared, Prepared
 from medoidal.metrics.numbers import check_shape
@@ -118,7 +118,7 @@ class Gower(MeanOverShared):
             raise ValueError("Gower's distance needs a column that has a value, and a weight above 0; X has none")
         self.triangle_power, self.cost = 0, 0.1 + len(self.columns) / 30
         if max(len(column["levels"] or ()) for column in self.columns) > 1 << 22:
-            self.finest = 1e300
+            self.finest = UNRESOLVED
 
     def _places(self, wanted: list[Any], given: Sequence[Column | Summary], named: bool) -> list[int]:
         """Where each wanted column is among the given ones: by name, or in order if either side has no names."""

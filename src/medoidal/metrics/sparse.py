@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from medoidal.metrics.base import Metric, Rows, Tiles
+from medoidal.metrics.base import UNRESOLVED, Metric, Rows, Tiles
 from medoidal.metrics.numbers import LARGEST, as_numbers, as_table, check_shape, is_sparse, refuse_value
 from medoidal.runtime.arrays import Array, Floats, Indices, aligned, read_only
 from medoidal.runtime.compile import kernel, step
@@ -49,7 +49,7 @@ class SparseMetric(Metric):
 
     def _finest(self, sample: Floats, rows: Rows) -> float:
         if not rows.nnz or not 1e-12 < max(-float(rows.data.min()), float(rows.data.max())) < 1e12:
-            return 1e300
+            return UNRESOLVED
         power = 1 if self.formula == _ABSOLUTE else 2
         size = float(np.mean(sample**power) * rows.nnz / rows.shape[0]) ** (1 / power)
         return (2e-4 * size) ** self.triangle_power

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.metrics.base import Metric, Rows, Tiles
+from medoidal.metrics.base import UNRESOLVED, Metric, Rows, Tiles
 from medoidal.metrics.numbers import as_table, largest_magnitude
 from medoidal.runtime.arrays import Floats, Indices, read_only, scratch
 from medoidal.runtime.compile import kernel, step
@@ -50,7 +50,7 @@ class VectorMetric(Metric):
 
     def _finest(self, centred: Floats, magnitude: float) -> float:
         if not 1 / _SINGLE_RANGE < magnitude < _SINGLE_RANGE:
-            return 1e300
+            return UNRESOLVED
         sizes = np.sqrt((centred**2).sum(axis=1)) if self.squares else np.abs(centred).sum(axis=1)
         return max(_SINGLE_RESOLUTION * float(sizes.sum()) / len(sizes), 1e-16) ** self.triangle_power
 

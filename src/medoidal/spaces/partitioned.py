@@ -25,7 +25,7 @@ class PartitionedSpace(ScannedSpace):
     def __init__(self, metric: Metric, partitions: Partitions, keep: bool = False) -> None:
         self.metric, self.partitions = metric, partitions
         self.n_points = self.n_candidates = self._n_allowed = int(partitions.starts[-1])
-        self.dtype, self.cost, self.finest = metric.search_dtype, metric.cost, metric.finest
+        (self.dtype, self.finest), self.cost = metric.precision(), metric.cost
         self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
         self._rows = partitions.read(metric.encode)
         if keep:

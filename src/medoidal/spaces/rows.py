@@ -64,7 +64,7 @@ class RowSpace(ScannedSpace):
         self._points = self._candidates = _Store(metric, rows)
         self.n_points = self.n_candidates = rows.shape[0]
         self.square = True
-        self.dtype, self.cost, self.finest = metric.search_dtype, metric.cost, metric.finest
+        (self.dtype, self.finest), self.cost = metric.precision(), metric.cost
         self.dtype = np.float64 if self.finest >= 1e300 else self.dtype
         self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
 
