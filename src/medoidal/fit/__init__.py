@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.fit.arguments import check_k, check_start, restrict
+from medoidal.fit.arguments import check_k, check_limits, check_start, restrict
 from medoidal.fit.methods import solver_for
 from medoidal.fit.options import Options
 from medoidal.fit.result import Clustering, finish
 from medoidal.runtime.arrays import Indices
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.threads import use_threads
+from medoidal.solvers.flow import Limits
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.starts import STARTS, random_start
 from medoidal.spaces import make_space
@@ -61,11 +62,11 @@ def k_medoids(
         Where to start: "auto" (the method's own choice), "k-medoids++", "random", "build", "heuristic", k row numbers,
         or k rows.
     n_init
-        How many times to run, keeping the lowest loss.
+        How many times to run, keeping the lowest loss or, with "fastermsc", the best medoid silhouette.
     max_iter
         The most iterations of a run. With 0, the start is returned.
     min_size, max_size
-        Limits on the number of rows in a cluster.
+        Limits on the number of rows in a cluster, for the methods "auto" and "alternate".
     time_limit
         Seconds after which the best clustering so far is labelled and returned.
     n_jobs
@@ -100,20 +101,24 @@ def fit_space(
     options: Options,
     fixed: Indices,
     clock: Clock,
-    finish: Callable[[Space, Solution], Clustering] = finish,
+    finish: Callable[[Space, Solution, Limits | None], Clustering] = finish,
 ) -> Clustering:
     """Run the method `n_init` times on a space that has its weights and allowed candidates."""
     problem = Problem(space, check_k(n_clusters, space, fixed), options.generator(), fixed, clock, options.max_iter)
     given = None if isinstance(options.init, str) else check_start(options.init, space, problem.k, fixed)
-    best = finish(space, _run(problem, options, given))
-    for _ in range(options.n_init - 1):
+    limits, lowest = check_limits(options, problem.k, space.n_points), np.inf
+    for run in range(options.n_init):
+        solution = _run(problem, options, given, limits)
+        clustering = finish(space, solution, limits)
+        score = clustering.loss if solution.objective is None else solution.objective
+        if not run or score < lowest:
+            best, lowest = clustering, score
         if best.stop_reason == "optimal" or clock.expired():
             break
-        best = min(best, finish(space, _run(problem, options, given)), key=lambda clustering: clustering.loss)
     return best
 
 
-def _run(problem: Problem, options: Options, given: Indices | None) -> Solution:
+def _run(problem: Problem, options: Options, given: Indices | None, limits: Limits | None) -> Solution:
     """Run once. Medoids come back in increasing order or, from a given start, each in its predecessor's place."""
     space, fixed, start = problem.space, problem.fixed, None
     if given is not None:
@@ -126,7 +131,7 @@ def _run(problem: Problem, options: Options, given: Indices | None) -> Solution:
     elif problem.max_iter == 0:
         solution = Solution(random_start(problem) if start is None else start, 0, "max_iter")
     else:
-        solution = solver_for(options.method)(problem, start)
+        solution = solver_for(options.method, limits)(problem, start)
 
     if given is None:
         return solution._replace(medoids=np.sort(solution.medoids))

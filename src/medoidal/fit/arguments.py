@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.fit.options import check_integer
+from medoidal.fit.options import Options, check_integer
 from medoidal.metrics.numbers import as_numbers
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.solvers.flow import Limits
 from medoidal.solvers.samples import Sample
 from medoidal.spaces.base import Space
 from medoidal.spaces.rows import RowSpace, ScannedSpace
@@ -85,6 +86,22 @@ def check_k(k: Any, space: Space, fixed: Indices) -> int:
     if k < len(fixed):
         raise ValueError(f"fixed names {len(fixed)} medoids, more than n_clusters={k}")
     return int(k)
+
+
+def check_limits(options: Options, k: int, n_points: int) -> Limits | None:
+    """Return the limits on the clusters' sizes, or None if no clustering could break them."""
+    low, high = int(options.min_size or 0), min(int(options.max_size or n_points), n_points)
+    if k * low > n_points:
+        raise ValueError(
+            f"min_size={low} can't be met: {k} clusters would need {k * low:,} rows, and there are {n_points:,}. "
+            f"Use min_size={n_points // k} or less, or fewer clusters."
+        )
+    if k * high < n_points:
+        raise ValueError(
+            f"max_size={high} can't be met: {k} clusters would hold {k * high:,} of the {n_points:,} rows. "
+            f"Use max_size={-(-n_points // k)} or more, or more clusters."
+        )
+    return Limits(low, high) if k > 1 and (low or high < n_points) else None
 
 
 def check_start(init: Any, space: Space, k: int, fixed: Indices) -> Indices:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.fit.methods import METHODS
+from medoidal.fit.methods import LIMITED_METHODS, METHODS
 from medoidal.runtime.threads import count_threads
 from medoidal.solvers.starts import STARTS
 
@@ -50,6 +50,13 @@ class Options:
         for name in ("min_size", "max_size"):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name), 1)
+                if self.method not in LIMITED_METHODS:
+                    raise ValueError(
+                        f"method={self.method!r} can't honour {name}: it judges medoids with every row at its nearest. "
+                        'Use method="auto" or "alternate".'
+                    )
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise ValueError(f"min_size={self.min_size} is more than max_size={self.max_size}")
         limit: Any = self.time_limit
         if limit is not None and (isinstance(limit, bool) or not isinstance(limit, Real) or not float(limit) > 0):
             raise ValueError(f"time_limit must be None or a positive number of seconds, got {limit!r}")

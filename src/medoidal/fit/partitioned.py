@@ -40,7 +40,7 @@ def fit_partitions(
         k = check_k(n_clusters, space, fixed_rows)
         # A sample would hold all of so few rows, so fetch them once.
         searched = space.subset(np.arange(space.n_points)) if space.n_points <= sample_size(k) else space
-        return space, fit_space(searched, k, options, fixed_rows, clock, lambda _, found: _finish(space, found))
+        return space, fit_space(searched, k, options, fixed_rows, clock, lambda _, found, __: _finish(space, found))
 
 
 def loss_of_partitions(model: Model, X: Any, sample_weight: Any) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from medoidal.fit.model import Model
 from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.solvers.flow import Limits, allot
 from medoidal.solvers.problem import Solution
 from medoidal.spaces.assignment import assign
 from medoidal.spaces.base import Space
@@ -35,7 +36,7 @@ class Clustering:
     model: Model = field(repr=False)
 
 
-def finish(space: Space, solution: Solution) -> Clustering:
+def finish(space: Space, solution: Solution, limits: Limits | None = None) -> Clustering:
     medoids = solution.medoids
     model = Model.of(space, medoids)
     if isinstance(space, RowSpace):
@@ -47,12 +48,15 @@ def finish(space: Space, solution: Solution) -> Clustering:
         if (shared := np.flatnonzero(labels[medoids] != own)).size and not distances.any():
             warn_of_coinciding(len(medoids), len(shared))
         labels[medoids] = own
+    if limits is not None and not limits.met_by(labels, len(medoids)):
+        _, labels, distances, *_ = allot(space.precise(), medoids, limits)
     if space.unreachable < np.inf:
         distances[distances >= space.unreachable] = np.inf
         if (unserved := np.flatnonzero(np.isinf(distances) & (space.weights > 0))).size:
             raise ValueError(
                 f"Some points can't be served with n_clusters={len(medoids)}: in the best clustering found, the cost "
-                f"is infinite for {len(unserved)} of them, the first being row {unserved[0]}. Try more clusters."
+                f"is infinite for {len(unserved)} of them, the first being row {unserved[0]}. Try more clusters"
+                f"{'' if limits is None else ', or looser size limits'}."
             )
     loss = weighted_sum(
         space.weights, np.where(space.weights > 0, distances, 0) if space.unreachable < np.inf else distances

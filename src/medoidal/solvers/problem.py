@@ -32,6 +32,9 @@ class Solution(NamedTuple):
 
     lower_bound: float | None = None
 
+    objective: float | None = None
+    """What the solver minimises, where that isn't the loss. Of several runs, the lowest is kept."""
+
 
 Solver = Callable[[Problem, Indices | None], Solution]
 """Takes the medoids to start from, or None to choose its own."""

@@ -1,0 +1,106 @@
+"""Maximise the medoid silhouette, until no single swap improves it (Lenssen and Schubert, 2024).
+
+Several starts are tried on a sample. Then every swap is priced on all points, the best swaps are made among a shortlist
+of candidates, and only the points that changed are priced again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.runtime.clock import OutOfTime
+from medoidal.runtime.threads import parallel_map
+from medoidal.solvers import auto
+from medoidal.solvers.msc_prices import Ranking, RatioPrices, descend, tolerance
+from medoidal.solvers.problem import Problem, Solution
+from medoidal.solvers.sampling import draw, thin
+from medoidal.solvers.starts import random_start
+from medoidal.spaces.assignment import assign, medoid_widths
+from medoidal.spaces.base import Space
+from medoidal.spaces.matrix import MatrixSpace, stored_if_cheaper
+
+_MOST_SHORTLIST_COSTS = 1 << 25
+
+
+def solve(problem: Problem, start: Indices | None) -> Solution:
+    if problem.k == 1:
+        # Every medoid has the same silhouette, so the loss decides.
+        return auto.solve(problem, start)
+    space = problem.space
+    if isinstance(space, MatrixSpace):
+        space = space.precise()
+    elif space.finest:
+        divisors = assign(space, random_start(problem)).second_distances
+        space = space if np.quantile(divisors, 0.1) > 16 * space.finest else space.precise()
+    # Under a time limit, storing the matrix could use it up.
+    problem = replace(problem, space=space if problem.clock.limited else stored_if_cheaper(space))
+    return _swap_until_clean(problem, _best_start(problem) if start is None else start)
+
+
+def _swap_until_clean(problem: Problem, medoids: Indices) -> Solution:
+    space, clock, n_fixed = problem.space, problem.clock, len(problem.fixed)
+    shares = space.weights / space.weights.sum()
+    prices = RatioPrices(space, shares, problem.k, clock)
+    now = Ranking.of(space.block(space.points, medoids), np.arange(problem.k))
+    for n_iter in range(1, problem.max_iter + 1):
+        ratio = now.ratio(shares)
+        clock.report(f"swaps: medoid silhouette {1 - ratio:.4f}")
+        try:
+            prices.update(now)
+        except OutOfTime:
+            return Solution(medoids, n_iter, "time_limit", objective=ratio)
+        table = prices.table(medoids, n_fixed)
+        if table.min() < -tolerance(space.dtype):
+            columns, start = _shortlist(space, table, medoids, now)
+            found, now = descend(space.block(space.points, columns), shares, start, now, n_fixed, clock)
+        if not now.ratio(shares) < ratio:
+            return Solution(medoids, n_iter, objective=ratio)
+        medoids = columns[found]
+    return Solution(medoids, problem.max_iter, "max_iter", objective=now.ratio(shares))
+
+
+def _shortlist(space: Space, table: Floats, medoids: Indices, now: Ranking) -> tuple[Indices, Indices]:
+    """The medoids, each one's best successor and the cheapest candidates; and the medoids' positions among those."""
+    best = table.min(axis=0)
+    wanted = 64 + min(3 * len(table), 4 * int(np.count_nonzero(best < 0)))
+    size = min(wanted, max(_MOST_SHORTLIST_COSTS // space.n_points, 16), len(best))
+    places = np.concatenate((best.argpartition(size - 1)[:size], table.argmin(axis=1)))
+    candidates = np.union1d(space.allowed[places], medoids)
+    # Neighbours share a vector, so that a point can skip most vectors.
+    order = now.labels[space.anchors(candidates), 0].argsort(kind="stable")
+    return candidates[order], order.argsort()[candidates.searchsorted(medoids)]
+
+
+def _best_start(problem: Problem) -> Indices:
+    """Descend from several starts on a sample of the points, and keep the best on all."""
+    space, rng, k = problem.space, problem.rng, problem.k
+    order = rng.permutation(np.flatnonzero(space.weights))
+    kept, weights = thin(space.weights[order], space.weights[order], 1000 + 3 * k, rng)
+    ranks = order[kept].argsort()
+    points, shares = order[kept][ranks], weights[ranks] / weights.sum()
+    starts = _starts(problem, points)
+    pool = space.allowed[draw(np.ones(space.n_allowed), 200 + 2 * k, rng)]
+    columns = np.unique(np.concatenate((pool, *starts)))
+    block = space.block(points, columns)
+
+    def run(start: Indices) -> tuple[float, Indices]:
+        start = columns.searchsorted(start)
+        found = columns[descend(block, shares, start, Ranking.of(block, start), len(problem.fixed), problem.clock)[0]]
+        return weighted_sum(space.weights, medoid_widths(assign(space, found))), found
+
+    return max(parallel_map(run, starts), key=lambda scored: scored[0])[1]
+
+
+def _starts(problem: Problem, points: Indices) -> list[Indices]:
+    """Medoids beyond the number of real groups score best out of the way: on outliers, or crowded into one group.
+
+    Single swaps seldom lead there from random medoids, so some starts begin with all or half of them out of the way.
+    """
+    space, fixed, rng = problem.space, problem.fixed, problem.rng
+    free, n_free = np.setdiff1d(space.allowed, fixed), problem.k - len(fixed)
+    costs = space.block(points[draw(np.ones(len(points)), 16, rng)], free)
+    remote = free[costs.min(axis=0).argsort(kind="stable")[-n_free:]]
+    crowds = [free[row.argsort(kind="stable")[:n_free]] for row in costs[rng.integers(len(costs), size=2)]]
+    given = [remote, crowds[0], crowds[1][: n_free // 2], *[free[:0]] * (5 if problem.k <= 30 else 1)]
+    return [random_start(problem, np.concatenate((fixed, some))) for some in given]
