@@ -4,6 +4,7 @@ import runpy
 import signal
 import threading
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,23 @@ def test_thorough_is_the_same_on_any_number_of_threads():
     one, three = (k_medoids(X, 12, method="thorough", random_state=1, n_jobs=n_jobs) for n_jobs in (1, 3))
     assert one.lower_bound == three.lower_bound < one.loss
     assert (one.medoids == three.medoids).all()
+
+
+def test_thorough_needs_no_matrix():
+    X = np.random.default_rng(0).random((10_000, 2))
+    k_medoids(X[:3000], 10, method="thorough")
+    tracemalloc.start()
+    result = k_medoids(X, 10, method="thorough", random_state=0, n_jobs=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(X) ** 2
+    assert result.gap < 0.01
+
+
+def test_a_large_cost_common_to_all_sites_hides_no_difference():
+    matrix = np.floor(HOPELESS[:60, :70] * 100)
+    plain, offset = (k_medoids(matrix + extra, 6, metric="precomputed", method="exact") for extra in (0, 1e9))
+    assert offset.loss - 60e9 == plain.loss
 
 
 def test_the_bound_is_rounded_up_where_costs_are_whole():

@@ -46,7 +46,7 @@ def hard_case(seed):
 
 
 def assert_sound(relaxation, losses):
-    assert relaxation.bound <= min(losses.values()) * (1 + 1e-9 * relaxation.closed)
+    assert relaxation.bound <= min(losses.values()) * (1 + 1e-11 * relaxation.closed)
     opened, closed = (set(relaxation.candidates[relaxation.status == kind]) for kind in (OPEN, CLOSED))
     for choice, loss in losses.items():
         assert loss > relaxation.cutoff or (opened <= set(choice) and closed.isdisjoint(choice))
@@ -91,7 +91,7 @@ def test_the_tree_finds_the_optimum(room, monkeypatch):
         relaxation.close_repeats()
         tree.search(relaxation, np.inf)
         assert relaxation.closed
-        assert relaxation.best.loss == pytest.approx(min(losses.values()), rel=1e-9, abs=0)
+        assert relaxation.best.loss == pytest.approx(min(losses.values()), rel=1e-11, abs=0)
 
 
 def test_a_tree_cut_short_leaves_a_valid_bound():
@@ -112,7 +112,7 @@ def test_the_integer_program_finds_the_optimum(seed):
         relaxation.raise_bound(Schedule(10, 0.3, 0.1))
     milp.search(relaxation)
     assert relaxation.closed
-    assert relaxation.best.loss == pytest.approx(min(losses.values()), rel=1e-9, abs=0)
+    assert relaxation.best.loss == pytest.approx(min(losses.values()), rel=1e-11, abs=0)
 
 
 @pytest.mark.parametrize("most", [np.inf, 5])

@@ -8,8 +8,8 @@ from medoidal.solvers.proof.relaxation import Relaxation
 
 MOST_PAIRS = 15_000**2
 
-# With few medoids the tree is shallow and the linear programs are dense, so HiGHS has nothing to add.
-_FEW_MEDOIDS = 30
+# With few medoids our tree is shallow, and with large clusters HiGHS's linear programs are too dense to solve.
+_FEW_MEDOIDS, _MOST_PAIRS_FOR_HIGHS = 30, 1_000_000
 # In pairs read: about what HiGHS takes to start and solve a first linear program.
 _WORK_BEFORE_HIGHS = 1e9
 
@@ -26,5 +26,7 @@ def _check_size(problem: Problem) -> None:
 def _close_gap(relaxation: Relaxation) -> None:
     relaxation.begin_round("branching")
     relaxation.close_repeats()
-    tree.search(relaxation, float("inf") if relaxation.n_unplaced <= _FEW_MEDOIDS else _WORK_BEFORE_HIGHS)
+    n_pairs = 2 * relaxation.problem.space.n_points * len(relaxation.live) / relaxation.problem.k
+    suits_highs = relaxation.n_unplaced > _FEW_MEDOIDS and n_pairs <= _MOST_PAIRS_FOR_HIGHS
+    tree.search(relaxation, _WORK_BEFORE_HIGHS if suits_highs else float("inf"))
     milp.search(relaxation)

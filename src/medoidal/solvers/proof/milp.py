@@ -13,27 +13,30 @@ from medoidal.solvers.proof.pairs import Pairs, collect
 from medoidal.solvers.proof.relaxation import Relaxation
 from medoidal.spaces.assignment import assign
 
-# HiGHS's tolerances are absolute, so the loss is scaled to about this.
-_SCALED_LOSS = 1e7
+# HiGHS's tolerances are absolute, so the loss is scaled to a size at which they add up to very little of it.
+_SCALED_LOSS, _SCALED_ERROR = 1e7, 0.1
 
 
 def search(relaxation: Relaxation) -> None:
     """Solve with costs capped at each point's reach. If the caps let the answer off lightly, widen them and repeat."""
+    if relaxation.finished:
+        return
     problem, space = relaxation.problem, relaxation.problem.space
     free, opened = (relaxation.candidates[relaxation.status == kind] for kind in (FREE, OPEN))
     ceilings = relaxation.ceilings
     if len(opened):
         ceilings = np.minimum(ceilings, space.weights * assign(space, opened).distances)
-    reach = np.minimum(np.maximum(relaxation.reach(1), space.weights * relaxation.best.distances), ceilings)
+    reach = relaxation.pairs_near_prices(relaxation.live).reach
+    reach = np.minimum(np.maximum(reach, space.weights * relaxation.best.distances), ceilings)
     while not relaxation.finished:
         relaxation.begin_round("solving an integer program")
         pairs = collect(space, free, reach, problem.clock)
-        # Half of what separates the loss from the cutoff is left for HiGHS's own rounding.
+        # Halfway from the cutoff to the loss, so that HiGHS's rounding confuses neither with the other.
         unit, margin = relaxation.best.loss / _SCALED_LOSS, (relaxation.best.loss - relaxation.cutoff) / 2
-        cutoff = relaxation.cutoff + margin
+        limit = relaxation.cutoff + margin
         program, least = _formulate(pairs, relaxation.k - len(opened), unit)
-        outcome = highs.solve(program, (cutoff - least) / unit, margin / unit, problem.clock)
-        relaxation.certify(min(least + unit * outcome.bound, cutoff) - margin / 2)
+        outcome = highs.solve(program, (limit - least) / unit, margin / unit, problem.clock)
+        relaxation.certify(min(least + unit * outcome.bound, limit) - unit * _SCALED_ERROR)
         short = np.zeros(len(reach), np.bool_)
         if outcome.chosen is not None:
             found = relaxation.offer_chosen(np.concatenate((opened, free[outcome.chosen])))

@@ -10,15 +10,15 @@ from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.threads import parallel_map
 from medoidal.solvers.problem import Problem
 from medoidal.solvers.proof.ascent import CLOSED, EPSILON, FREE, OPEN, Schedule, ascend
-from medoidal.solvers.proof.pairs import MOST_PAIRS, collect
+from medoidal.solvers.proof.pairs import MOST_PAIRS, Pairs, collect
 from medoidal.solvers.sampling import draw
 from medoidal.solvers.starts import random_start
 from medoidal.solvers.sums import column_sums
 from medoidal.spaces.assignment import Assignment, assign
 from medoidal.spaces.base import Tiles
 
-TOLERANCE = 1e-9
-"""A bound within this share of the loss proves it optimal."""
+# Sums of n terms are only so exact: a bound within this share of the loss for each point proves it optimal.
+_ROUNDING = 128 * EPSILON
 
 
 # A table is worth about a hundredth of a pass over all pairs, since each is read a hundred times or two.
@@ -40,6 +40,7 @@ class Relaxation:
         if len(problem.fixed):
             self.ceilings = np.minimum(self.ceilings, space.weights * assign(space, problem.fixed).distances)
         self.prices, self.scale = _first_prices(best, space.weights, len(problem.fixed))
+        self._loss_when_priced = best.loss
         self._whole_numbers = _costs_are_whole(problem)
         self._bound = 0.0
         self.n_rounds = 0
@@ -47,8 +48,8 @@ class Relaxation:
     @property
     def cutoff(self) -> float:
         """A clustering is worth finding only if its loss is at most this."""
-        loss = self.best.loss
-        return loss - 1 if self._whole_numbers and loss * TOLERANCE < 1 else loss * (1 - TOLERANCE)
+        rounding = _ROUNDING * len(self.prices) * self.best.loss
+        return self.best.loss - (max(rounding, 1) if self._whole_numbers else rounding)
 
     @property
     def closed(self) -> bool:
@@ -77,6 +78,11 @@ class Relaxation:
 
     def reach(self, n_scales: float) -> Floats:
         return np.minimum(self.prices + n_scales * self.scale, self.ceilings)
+
+    def pairs_near_prices(self, columns: Indices) -> Pairs:
+        # A point usually needs two or three clusters' worth of candidates. Where distances tie, it could get them all.
+        most = 8 * len(columns) / self.k + 64
+        return collect(self.problem.space, self.candidates[columns], self.reach(1), self.problem.clock, most)
 
     def begin_round(self, stage: str) -> None:
         self.n_rounds += 1
@@ -112,10 +118,13 @@ class Relaxation:
     def raise_bound(self, schedule: Schedule) -> None:
         """Tabulate the pairs near today's prices, and climb."""
         problem, live = self.problem, self.live
+        # The scales of a far worse clustering, such as one that left points unserved, would make every step too long.
+        if self.best.loss < self._loss_when_priced / 2:
+            self.prices, self.scale = _first_prices(self.best, problem.space.weights, len(problem.fixed))
+            self._loss_when_priced = self.best.loss
         reach = self.reach(1)
         core = self._core(live, reach)
-        # A point usually needs two or three clusters' worth of candidates. Where distances tie, it could get them all.
-        pairs = collect(problem.space, self.candidates[core], reach, problem.clock, 8 * len(core) / self.k + 64)
+        pairs = self.pairs_near_prices(core)
         status = self.status[core]
         # A bound over some of the candidates proves nothing, so it may settle none of them.
         cutoff = self.cutoff if len(core) == len(live) else np.inf
