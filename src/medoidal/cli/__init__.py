@@ -1,7 +1,5 @@
 """The `medoidal` command. Only Click is imported until there is work to do, so that `--help` is instant."""
 
-import gc
-import os
 from pathlib import Path
 from typing import Any
 
@@ -20,20 +18,15 @@ from medoidal.cli.options import (
     parse_parameters,
     reading_options,
 )
+from medoidal.cli.process import import_numba_lightly, tuned
 
 _POSITIVE = click.IntRange(min=1)
 
 
 def launch() -> None:
     """Run the command as a process of its own."""
-    # Polars' allocator holds freed memory for a second, which is just when the fit needs it.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
-    # Imports make a great many objects and no garbage; looking for some took a fifth of a small job's time.
-    gc.set_threshold(200_000)
-    try:
+    with tuned():
         main(prog_name="medoidal")
-    finally:
-        gc.freeze()
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -134,6 +127,7 @@ def cluster(**given: Any) -> None:
     """
     request = ClusterRequest(**given)
     with explained():
+        import_numba_lightly()
         if request.is_distributed:
             from medoidal.cli.folder_clustering import run
         elif Path(request.file).is_dir() or ("*" in request.file and not Path(request.file).exists()):
@@ -158,6 +152,7 @@ def predict(model: Path, **given: Any) -> None:
       medoidal predict segments.medoidal new.csv -o labelled.csv
     """
     with explained():
+        import_numba_lightly()
         from medoidal.cli.predicting import run
 
         run(model, Request(**given))

@@ -13,6 +13,7 @@ from medoidal.analysis.fitted import Fitted
 from medoidal.analysis.selection import Selection, select_in_space
 from medoidal.cli.files import STANDARD_STREAM, check_paths, write_rows
 from medoidal.cli.options import ClusterRequest
+from medoidal.cli.process import return_freed_memory
 from medoidal.cli.task import Task, read_task
 from medoidal.cli.terminal import collecting_warnings, tell, working
 from medoidal.fit import fit_space
@@ -39,6 +40,7 @@ def run(request: ClusterRequest) -> None:
     if request.output:
         check_format(request.output, task.table)
     tell(task.notes)
+    return_freed_memory()
     options = replace(options, metric=task.metric, metric_params=task.metric_params or None)
     with use_threads(options.n_jobs):
         with collecting_warnings() as warnings:
@@ -75,6 +77,7 @@ def _fit(task: Task, ks: int | range | None, options: Options) -> tuple[Space, C
     with Clock(options.time_limit, options.verbose) as clock:
         space = make_space(task.data, options.metric, options.metric_params)
         task.release_data()
+        return_freed_memory()
         if not space.square:
             raise TableError(f"{task.table.source} is no matrix of distances: its diagonal is not zero.")
         fixed = restrict(space, task.weights, task.fixed, task.candidates)
@@ -115,7 +118,10 @@ def deliver(request: ClusterRequest, findings: Findings) -> None:
         from medoidal.storage import Saved, write_model
 
         rows, reading = (
-            (pl.DataFrame([values[findings.fitted.medoids] for values in source.columns()]), source.preparation.to_json())
+            (
+                pl.DataFrame([values[findings.fitted.medoids] for values in source.columns()]),
+                source.preparation.to_json(),
+            )
             if isinstance(source, Choice)
             else (None, None)
         )
@@ -132,6 +138,7 @@ def deliver(request: ClusterRequest, findings: Findings) -> None:
         is_medoid[result.medoids] = True
         styles = source.preparation.styles if isinstance(source, Choice) else []
         write_rows(request.output, findings.table, styles, result.labels, result.distances, is_medoid)
+    return_freed_memory()
     if request.as_json:
         click.echo(json.dumps(findings.to_json(), allow_nan=False))
     else:

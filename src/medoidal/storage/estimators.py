@@ -49,7 +49,7 @@ def from_estimator(estimator: KMedoids) -> Saved:
     options = estimator.get_params()
     del options["n_clusters"]
     if not isinstance(options["metric"], str):
-        raise TypeError("A model whose metric is a function can't be saved as data. Use pickle, for files you trust.")
+        raise ValueError("A model whose metric is a function can't be saved as data. Use pickle, for files you trust.")
     fitted = estimator._model.metric
     if type(fitted) is not type(metric_for(options, estimator._model.centres)):
         raise ValueError(f"metric was set to {options['metric']!r} after the fit. Fit again, or set it back.")

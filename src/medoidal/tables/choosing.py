@@ -17,6 +17,7 @@ GREAT_CIRCLE_KM = {"degrees": True, "radius": 6371.0088}
 STRING_METRICS = ("levenshtein", "normalized_levenshtein", "jaro_winkler")
 _SCALED_METRICS = {"euclidean", "l2", "sqeuclidean", "nan_euclidean", "manhattan", "cityblock", "l1"}
 _SCALED_METRICS |= {"chebyshev", "minkowski"}
+_TALL = 100_000
 _STYLES = {",": "has a decimal comma (--decimal)", "day-first": "has the day first (--dates)"}
 _STYLES |= {"month-first": "has the month first (--dates)"}
 
@@ -48,7 +49,7 @@ class Choice:
 
     def put_aside(self) -> None:
         """Once the metric has its own copy of a tall frame, move ours to disk. `columns` still yields it."""
-        if self.frame.height > 100_000:
+        if self.frame.height > _TALL:
             spool = Spool()
             self._kept, self.frame = [keep_series(spool, values) for values in self.frame], self.frame.clear()
 

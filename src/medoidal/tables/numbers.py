@@ -19,21 +19,27 @@ def plain_numbers(raw: pl.Series, missing: Collection[str]) -> tuple[pl.Series, 
 
     Return None for any other column, or if its points might separate thousands.
     """
-    if set(missing) - MISSING or raw.head(100).str.strip_chars().cast(pl.Float64, strict=False).is_null().all():
+    head = raw.head(100).str.strip_chars()
+    if set(missing) - MISSING or head.cast(pl.Float64, strict=False).is_null().all():
         return None
+    has_point = head.str.contains(".", literal=True).any()
+    if not has_point and (whole := raw.cast(pl.Int64, strict=False)).null_count() == raw.null_count():
+        return whole.cast(pl.Float64), False
     values = raw.cast(pl.Float64, strict=False)
     if values.null_count() > raw.null_count():
         values = raw.str.strip_chars().cast(pl.Float64, strict=False)
-    values = values.fill_nan(None)
-    others = raw.filter(values.is_null()).drop_nulls().unique().str.strip_chars().str.to_lowercase()
-    if values.is_infinite().any() or not others.is_in([*missing, *MISSING_NUMBERS - MISSING]).all():
-        return None
-    numbers = raw.filter(values.is_not_null())
-    if not numbers.head(100).str.contains(r"\.|[eE]").any() and not numbers.str.contains(".", literal=True).any():
+    if values.null_count() > raw.null_count() or not values.is_finite().all():
+        values = values.fill_nan(None)
+        others = raw.filter(values.is_null()).drop_nulls().unique().str.strip_chars().str.to_lowercase()
+        if values.is_infinite().any() or not others.is_in([*missing, *MISSING_NUMBERS - MISSING]).all():
+            return None
+        raw = raw.filter(values.is_not_null())
+        head = raw.head(100)
+    if not head.str.contains(".", literal=True).any() and not raw.str.contains(".", literal=True).any():
         return values, False
-    if numbers.head(100).str.contains(_LIKE_THOUSANDS).all() and numbers.str.contains(_LIKE_THOUSANDS).all():
+    if head.str.contains(_LIKE_THOUSANDS).all() and raw.str.contains(_LIKE_THOUSANDS).all():
         return None
-    return values, numbers.head(100).str.contains(".", literal=True).any()
+    return values, True
 
 
 class WrittenNumbers:

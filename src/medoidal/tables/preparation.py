@@ -81,7 +81,8 @@ class Preparation:
     def data(self, frame: pl.DataFrame, table: Table) -> Any:
         """Return the metric's input for columns that have been read from `table`."""
         if self.form == "table":
-            return frame
+            # Gower would take an enumeration's alphabetical order for a ranking.
+            return frame.with_columns(pl.selectors.enum().cast(pl.Categorical))
         if self.form == "strings":
             return frame.to_series().to_list()
         array = np.empty(frame.shape)

@@ -57,7 +57,7 @@ def reason_to_leave_out(name: str, column: Column, is_first: bool) -> str | None
     present = column.values.drop_nulls()
     if not len(present):
         return "empty"
-    if (present == present[0]).all():
+    if present.head(100).n_unique() == 1 and present.n_unique() == 1:
         return "one value" if len(column.values) > 1 else None
     if column.kind == "category":
         if _words(name)[-1] in _REMARKS:
@@ -77,7 +77,7 @@ def is_varied(present: pl.Series) -> bool:
 
 
 def _reason_for_whole_numbers(name: str, column: Column, values: np.ndarray, is_first: bool) -> str | None:
-    if (values != np.rint(values)).any():
+    if any((some != np.rint(some)).any() for some in (values[:100], values)):
         return None
     if not _LONG_CODES.isdisjoint(_words(name)) and values.min() >= 1e7:
         return "identifier"

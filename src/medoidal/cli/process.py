@@ -1,0 +1,40 @@
+"""Savings that suit a short process of our own, and that a library has no right to make."""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+@contextmanager
+def tuned() -> Iterator[None]:
+    # Polars' allocator holds freed memory for a second or more, which is just when the fit needs it.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:50,muzzy_decay_ms:0")
+    # Imports make a great many objects and no garbage, so look for it less often, and not at exit.
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.freeze()
+
+
+def import_numba_lightly() -> None:
+    """Numba imports all of scipy.linalg to learn whether `np.convolve` can use BLAS. No kernel convolves."""
+    if (blas := "scipy.linalg.cython_blas") not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            with suppress(ImportError):
+                importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+
+
+def return_freed_memory() -> None:
+    """Between stages. glibc keeps what one thread has freed, though the next stage may run on another."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,209 @@
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.spatial.distance import cdist, pdist
+
+from medoidal import pairwise_distances
+
+LINE = np.array([0, 1, 2, 10, 11, 12.0])
+DISTANCES = abs(LINE[:, None] - LINE)
+
+
+def write(name, text):
+    Path(name).write_text(text, "utf-8")
+
+
+def test_the_sample_needs_no_options(run):
+    result = run("cluster customers.csv")
+    assert result.stdout.startswith("customers.csv: 240 rows in 4 clusters")
+    for said in ("customer_id (identifier)", "Gower", "chosen", "plan = business", "medoid of"):
+        assert said in result.stdout
+    assert "Missing values" in result.stderr
+    assert "Missing values" not in result.stdout
+    assert "\x1b" not in result.output
+    assert run("cluster customers.csv").stdout == result.stdout
+
+
+def test_the_json_and_the_rows_agree_with_a_recomputation(cluster):
+    found = cluster("customers.csv -k 4 -o out.csv")
+    given, out = pl.read_csv("customers.csv", try_parse_dates=True), pl.read_csv("out.csv")
+    distances = pairwise_distances(given.drop("customer_id"), metric="gower")[:, found["medoids"]]
+    assert found["columns"] == given.columns[1:]
+    assert found["loss"] == pytest.approx(distances.min(axis=1).sum())
+    assert found["sizes"] == np.bincount(out["cluster"]).tolist()
+    np.testing.assert_array_equal(out["cluster"], distances.argmin(axis=1))
+    np.testing.assert_allclose(out["distance"], distances.min(axis=1), atol=1e-12)
+    assert out["is_medoid"].arg_true().to_list() == found["medoids"]
+    lines = Path("out.csv").read_text().splitlines()
+    assert [line.rsplit(",", 3)[0] for line in lines] == Path("customers.csv").read_text().splitlines()
+
+
+def test_a_tall_table_gives_the_same_profiles_from_disk(run, monkeypatch):
+    summary = run("cluster customers.csv -k 4").stdout
+    monkeypatch.setattr("medoidal.tables.choosing._TALL", 10)
+    assert run("cluster customers.csv -k 4 --save m").stdout == summary
+
+
+def test_every_format_gives_the_same_clusters(cluster, folder):
+    expected = cluster("customers.csv -k 4")
+    frame = pl.read_csv("customers.csv", try_parse_dates=True)
+    frame.write_parquet("c.parquet")
+    frame.write_excel("c.xlsx")
+    german = frame.write_csv(separator=";", decimal_comma=True, date_format="%d.%m.%Y", line_terminator="\r\n")
+    Path("c.csv").write_bytes(german.encode("utf-16"))
+    results = [cluster(f"{name} -k 4 -o out-{name}") for name in ("c.parquet", "c.xlsx", "c.csv")]
+    results.append(cluster("- -k 4", stdin=frame.write_csv(separator="\t")))
+    results += [cluster(f"out-{name} -k 4") for name in ("c.parquet", "c.xlsx", "c.csv")]
+    for found in results:
+        assert (found["medoids"], found["loss"]) == (expected["medoids"], pytest.approx(expected["loss"]))
+    assert Path("out-c.csv").read_text("utf-16").splitlines()[1].split(";")[-2].startswith("0,")
+
+
+@pytest.mark.parametrize("scaled", [True, False])
+def test_numbers_are_standardised_unless_told_otherwise(cluster, scaled):
+    X = np.random.default_rng(0).normal(size=(50, 2)) * [1, 1000]
+    np.save("x.npy", X)
+    found = cluster("x.npy -k 3" + " --no-scale" * (not scaled))
+    X = X / X.std(axis=0) if scaled else X
+    assert (found["metric"], found["standardised"]) == ("euclidean", scaled)
+    assert found["loss"] == pytest.approx(cdist(X, X[found["medoids"]]).min(axis=1).sum())
+
+
+def test_places_get_great_circle_kilometres(cluster):
+    write("p.csv", "place,lon,lat\nwest,179.5,0\neast,-179.5,0\nfar,0,45\n")
+    found = cluster("p.csv -k 2")
+    assert (found["metric"], found["loss"]) == ("haversine", pytest.approx(111.195, abs=1e-3))
+
+
+def test_a_list_of_strings(cluster):
+    write("words.txt", "cat\ncart\ncar\nhouse\nmouse\nmoose\n")
+    found = cluster("words.txt -k 2")
+    assert (found["metric"], found["loss"], found["medoids"][1]) == ("levenshtein", 4, 4)
+
+
+def test_a_matrix_in_any_form(cluster, run):
+    np.save("d.npy", DISTANCES)
+    np.save("condensed.npy", pdist(LINE[:, None]))
+    np.savetxt("d.txt", DISTANCES)
+    pl.DataFrame(DISTANCES, list("abcdef")).insert_column(0, pl.Series("", list("abcdef"))).write_csv("d.csv")
+    for source in ("d.npy", "condensed.npy --metric precomputed", "d.txt", "d.csv"):
+        found = cluster(f"{source} -k 2 -o out.csv")
+        assert (found["metric"], found["medoids"], found["loss"]) == ("precomputed", [1, 4], 4)
+        assert pl.read_csv("out.csv")["cluster"].to_list() == [0, 0, 0, 1, 1, 1]
+    assert run("cluster d.csv -k 2").stdout.split()[-3:] == ["1", "4", "e"]
+
+
+@pytest.mark.parametrize(
+    ("options", "medoids", "loss"),
+    [
+        ("-k 2 --columns x", [1, 4], 4),
+        ("-k 2 --columns x --fixed 0", [0, 4], 5),
+        ("-k 2 --exclude w --fixed open", [0, 4], 5),
+        ("-k 2 --columns x --candidates 0,1,3", [1, 3], 5),
+        ("-k 1 --exclude open --weights w", [5], 36),
+        ("-k 2..4 --columns x --method pam --time-limit 100 --jobs 1", [1, 4], 4),
+        ("-k 2 --columns x --metric minkowski --metric-param p=1", [1, 4], 4),
+    ],
+)
+def test_options_reach_the_fit(cluster, options, medoids, loss):
+    write("t.csv", "x,w,open\n0,1,yes\n1,1,no\n2,1,\n10,1,no\n11,1,no\n12,9,no\n")
+    found = cluster(f"t.csv {options}")
+    assert (found["medoids"], found["loss"]) == (medoids, loss)
+
+
+def test_size_limits_shape_the_clusters_and_the_range_of_k(cluster):
+    assert cluster("customers.csv -k 4 --min-size 60")["sizes"] == [60] * 4
+    write("t.csv", "x\n" + "\n".join(str(i * i) for i in range(12)))
+    found = cluster("t.csv --max-size 3 --min-size 2")
+    assert found["choice_of_k"]["ks"] == [4, 5, 6]
+    assert set(found["sizes"]) <= {2, 3}
+
+
+def test_a_nearly_empty_row_is_no_medoid(cluster):
+    write("t.csv", "kind,x,y\n" + "a,1,5\na,2,7\na,4,6\nb,9,1\nb,8,3\nb,7,2\n" + "a,,\n")
+    assert 6 not in cluster("t.csv -k 2")["medoids"]
+    assert 6 in cluster("t.csv -k 2 --candidates all")["medoids"]
+
+
+@pytest.mark.parametrize("text", ["x\n5\n", "x,y\n1,2\n3,5\n", "x,y\n1,1\n1,1\n1,1\n4,2\n", "x,k\n1,a\n2,b\n,\n5,a\n"])
+def test_tiny_tables_run_with_no_options(run, cluster, text):
+    write("t.csv", text)
+    assert "medoid of" in run("cluster t.csv").stdout
+    assert cluster("t.csv")["k"] <= 2
+
+
+def test_rows_on_standard_output_move_the_summary_aside(run):
+    result = run("cluster customers.csv -k 2 -o -")
+    assert pl.read_csv(io.StringIO(result.stdout)).shape == (240, 10)
+    assert "medoid of" in result.stderr
+
+
+def test_users_text_is_neither_markup_nor_a_terminal_command(run):
+    rows = "".join(f"{x},{kind}\n" for x, kind in zip(LINE, ["[/b]:smile:"] * 3 + ["\x1b[2Jx"] * 3, strict=True))
+    write("t.csv", "[red]x,\x1b]0;title\x07\n" + rows)
+    output = run("cluster t.csv -k 2 --encoding utf-8").output
+    assert "\x1b" not in output
+    for text in ("[red]x", "[/b]:smile:", r"\x1b[2Jx"):
+        assert text in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        ("absent.csv", 1, "absent.csv: No such file"),
+        ("customers.csv -k 0", 2, "neither a number of clusters"),
+        ("customers.csv -k 5..3", 2, "neither a number of clusters"),
+        ("customers.csv -k 2..999999999", 1, "240 rows, too few"),
+        ("customers.csv -o customers.csv", 2, "already an input"),
+        ("customers.csv -o a.csv --save ./a.csv", 2, "already an input or an output"),
+        ("customers.csv -o absent/a.csv", 1, "a.csv: No such file"),
+        ("customers.csv -o a.json", 1, "end its name with"),
+        ("customers.csv -o - --json", 2, "both need standard output"),
+        ("customers.csv --metric euclidian", 1, "Did you mean 'euclidean'"),
+        ("customers.csv --method pom", 1, "Did you mean 'pam'"),
+        ("customers.csv --metric-param p=3", 1, "no parameter 'p'"),
+        ("customers.csv --metric minkowski --metric-param p=[] --columns orders,basket", 1, "'p' must be"),
+        ("customers.csv --columns age,orders --metric euclidean", 1, "line 3, column 'age': the value is missing"),
+        ("customers.csv --weights age", 1, "line 3, column 'age': a weight"),
+        ("customers.csv --fixed 240", 1, "rows of data are 0 to 239"),
+        ("customers.csv --metric precomputed", 1, "240 rows and 7 columns"),
+        ("customers.csv -k 2 --max-size 10", 1, "--max-size"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_leaves_nothing(run, folder, arguments, code, message):
+    before = Path("customers.csv").read_bytes()
+    result = run(f"cluster {arguments}", code=code)
+    assert message in result.stderr
+    assert not result.stdout
+    assert [path.read_bytes() for path in folder.iterdir()] == [before]
+
+
+def test_a_link_to_the_input_is_not_overwritten(run):
+    os.link("customers.csv", "twin.csv")
+    assert "already an input" in run("cluster customers.csv -o twin.csv", code=2).stderr
+
+
+def test_a_missing_extra_is_named_before_the_fit(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xlsxwriter", None)
+    assert "pip install xlsxwriter" in run("cluster customers.csv -o a.xlsx", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "spared"),
+    [
+        ("--help", {"numpy", "polars", "rich"}),
+        ("cluster customers.csv -k 4 -o o.csv --save m", {"sklearn", "pandas", "pyarrow", "matplotlib"}),
+    ],
+)
+def test_the_command_spares_slow_imports(arguments, spared):
+    command = [sys.executable, "-X", "importtime", "-m", "medoidal", *arguments.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "click" in imported
+    assert not imported & spared
