@@ -64,9 +64,10 @@ def fit(X, k, method="thorough", seed=0, metric="precomputed"):
 def table(title, target, *columns):
     # Compiling is no part of any timing.
     X = np.random.default_rng(0).random((3000, 2))
-    for dtype in (np.float32, np.uint16):
-        fit((1e4 * cdist(X, X)).astype(dtype), 8)
-    fit(X, 8, metric="euclidean")
+    for k in (8, 400):
+        for dtype in (np.float32, np.uint16):
+            fit((1e4 * cdist(X, X)).astype(dtype), k)
+        fit(X, k, metric="euclidean")
     print(f"\n## {title}\n\nTarget: {target}.\n")
     row(*columns)
     row(*["---"] * len(columns))
@@ -99,7 +100,7 @@ def textbook(arguments):
         row(
             case.name,
             f"{ours.seconds:.3f} s",
-            f"{more}{peer.seconds:.1f} s",
+            f"{more}{peer.seconds:.3g} s",
             f"{more}{peer.seconds / ours.seconds:.0f}×",
         )
 

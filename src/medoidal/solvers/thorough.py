@@ -9,11 +9,13 @@ import numpy as np
 
 from medoidal.runtime.arrays import Indices
 from medoidal.runtime.clock import OutOfTime
+from medoidal.runtime.machine import require_memory
 from medoidal.solvers import auto
 from medoidal.solvers.pam import with_exact_costs
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.proof import guided
 from medoidal.solvers.proof.ascent import Schedule
+from medoidal.solvers.proof.pairs import BYTES_PER_PAIR, FEWEST_PER_POINT
 from medoidal.solvers.proof.relaxation import Relaxation
 from medoidal.solvers.sums import column_sums
 from medoidal.spaces.assignment import assign
@@ -115,7 +117,7 @@ def _best_single(problem: Problem) -> Solution:
 
 
 def refuse_beyond(most_pairs: int, space: Space, method: str, instead: str) -> None:
-    """Refuse more pairs than that, or than a pass could measure in about ten minutes."""
+    """Refuse more pairs than that, or than a pass could measure in about ten minutes, or too many points."""
     most_pairs = int(min(most_pairs, _MOST_NANOSECONDS_A_PASS / space.cost))
     if space.n_points * space.n_allowed > most_pairs:
         raise ValueError(
@@ -123,6 +125,8 @@ def refuse_beyond(most_pairs: int, space: Space, method: str, instead: str) -> N
             f"{space.n_allowed:,} is more than its limit with this metric: {most_pairs:,} pairs, or "
             f"{int(most_pairs**0.5):,} rows. Name fewer candidates, or use {instead}."
         )
+    n_bytes = BYTES_PER_PAIR * FEWEST_PER_POINT * space.n_points
+    require_memory(n_bytes, f"The bound for {space.n_points:,} points", "Use method='auto', which gives none.")
 
 
 def _check_size(problem: Problem) -> None:

@@ -15,8 +15,10 @@ from medoidal.runtime.lanes import LANES, at, first_bit, lanes_below, load_some,
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.base import Space
 
-MOST_PAIRS = 24_000_000
-"""A pair takes 12 bytes, and twice that while the table is built."""
+BYTES_PER_PAIR = 24
+"""While the table is built, and half that afterwards."""
+MOST_PAIRS, FEWEST_PER_POINT = 24_000_000, 32
+"""A table may hold whichever is more."""
 
 
 class Pairs(NamedTuple):
@@ -33,7 +35,7 @@ class Pairs(NamedTuple):
 
 def collect(space: Space, candidates: Indices, reach: Floats, clock: Clock, most: float = np.inf) -> Pairs:
     """Where points would have more than `most` pairs each, or too many to hold, their reach is cut short."""
-    most, reach = int(min(most, max(MOST_PAIRS / space.n_points, 32))), reach.copy()
+    most, reach = int(min(most, max(MOST_PAIRS / space.n_points, FEWEST_PER_POINT))), reach.copy()
 
     def pick(some: slice) -> tuple[Indices, Array, Floats]:
         clock.check()

@@ -20,8 +20,7 @@ from medoidal.spaces.base import Tiles
 # Sums of n terms are only so exact: a bound within this share of the loss for each point proves it optimal.
 _ROUNDING = 128 * EPSILON
 
-
-# A table is worth about a hundredth of a pass over all pairs, since each is read a hundred times or two.
+# A table is worth about a hundredth of a pass over all pairs, since it is read a hundred times or two.
 _SHARE_OF_A_PASS, _FEWEST_PAIRS, _FEWEST_PER_MEDOID = 0.01, 300_000, 16
 
 
