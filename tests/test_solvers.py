@@ -240,3 +240,13 @@ def test_textbook_interface():
     assert all(labels[row] == label for label, cluster in enumerate(clusters) for row in cluster)
     assert reference.alternate(cdist(data, data), medoids, np.ones(200)) == medoids
     assert {type(value) for value in medoids + labels} == {int}
+
+
+def test_merged_repeats_keep_their_weights_and_the_limits_on_medoids():
+    rng = np.random.default_rng(0)
+    distinct, copies = blobs(12, 14), rng.integers(14, size=3000)
+    weights, candidates = rng.random(3000), np.flatnonzero((copies > 3) & (np.arange(3000) > 1500))
+    result = k_medoids(distinct[copies], 4, sample_weight=weights, fixed=[7], candidates=candidates, random_state=0)
+    best = reference.brute_force(cdist(distinct, distinct), 4, np.bincount(copies, weights), [copies[7]], range(4, 14))
+    assert result.loss == pytest.approx(best)
+    assert {7} == set(result.medoids) - set(candidates)

@@ -83,6 +83,11 @@ def weighted_sum(weights: Floats, values: Floats) -> float:
     return float(np.einsum("i,i->", weights, values))
 
 
+def scattered(length: int, count: int) -> Indices:
+    """Positions all over `range(length)`. Steps of the golden ratio fall in with no pattern in the rows' order."""
+    return (np.arange(count) * 0.6180339887498949 % 1 * length).astype(np.intp)
+
+
 def slices(length: int, step: int) -> list[slice]:
     """Cut `range(length)` into nearly equal slices of at most `step`."""
     count = -(-length // max(step, 1))

@@ -16,17 +16,22 @@ from medoidal.runtime.lanes import LANES
 from medoidal.solvers.kicks import explore
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.race import Jury, race
+from medoidal.solvers.repeats import merge_repeats
 from medoidal.solvers.sampling import draw, importance, remoteness, thin_by_cost
 from medoidal.solvers.shortlist import tabulate
 from medoidal.solvers.starts import random_start
 from medoidal.solvers.swaps import SwapSearch
 from medoidal.spaces.assignment import Assignment, assign
 from medoidal.spaces.base import Space
+from medoidal.spaces.matrix import stored_if_cheaper
 
 # Up to this many pairs, one round over all of them is quicker than several over shortlists.
 _ALL_PAIRS = 400_000
 # A last round that gains more than this share of the loss is played again.
-_WORTH_REPEATING = 1e-3
+_WORTH_REPEATING = 4e-4
+# In nanoseconds: below this, a distance costs less than the search spends on it.
+_CHEAP = 2
+_WORTH_STORING, _LARGEST_MATRIX = 4, 1 << 29
 # With one medoid's neighbour this much farther than its own points, the data has few dimensions or clear groups.
 _WIDE_GAP = 0.6
 
@@ -41,6 +46,10 @@ class Round(NamedTuple):
     n_kicks: int = 0
     work: float = 0.0
     """For the kicks, in table entries."""
+    n_entrants: float = np.inf
+    """For each cluster, how many candidates are drawn to race. The winners among a few are more varied."""
+    broad: bool = False
+    """Whether to shortlist a second chunk for each cluster, drawn at random."""
     wanders: bool = False
     """Whether to go on from the last round's medoids even if they were worse, which a sample's noise can make them."""
 
@@ -50,23 +59,43 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     n_kicks = int(effort and max(k, 4))
     if (pairs := n * space.n_allowed) <= _ALL_PAIRS:
         return [Round(n, space.n_allowed, 0, np.inf, n_kicks, max(pairs / 4, 1e5))]
-    scatter = Round(max(600, 15 * k), 12, 0, 0.5)
+    # Where clusters are small, the first and last rounds do with a third of each.
+    few = max(space.n_allowed // (3 * k), 4) if effort else LANES
+    scatter = Round(max(600, 15 * k), min(few, 12), 0, 0.5)
     size = max(1500, 60 * k)
     roam = Round(size, LANES, 16, 0.8, n_kicks, 250 * min(size, n), wanders=True)
-    place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n)
-    polish = Round(n, LANES, 32, 0.3)
+    place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=space.cost < _CHEAP)
+    polish = Round(n, min(few, LANES), 32, 0.3)
     # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
     n_roams = int(np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started, 16))
-    if _takes_all(space, k, roam):
-        n_roams = 0
-    return [*[scatter] * (not started), *[roam] * n_roams, *[place] * (effort > 0), polish]
+    n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and k <= 30 and space.cost < _CHEAP)
+    roams = [roam._replace(n_entrants=48) if n_roams > 1 and i % 2 == 0 else roam for i in range(n_roams)]
+    return [*[scatter] * (not started), *roams, *[place] * (effort > 0), polish]
 
 
 def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solution:
     """Improve on `start`, or on random medoids. With no `effort`, stop at the first local optimum."""
+    given = problem.space
+    medoids = random_start(problem) if start is None else start
+    if given.n_points * given.n_allowed > _ALL_PAIRS and (merged := merge_repeats(given, medoids)):
+        smaller = replace(problem, space=merged.space, fixed=merged.positions(problem.fixed))
+        solution = _follow_plan(smaller, merged.positions(medoids), effort, start is not None)
+        solution = solution._replace(medoids=merged.ids[solution.medoids])
+    else:
+        solution = _follow_plan(problem, medoids, effort, start is not None)
+    if solution.stop_reason == "converged" and given.misled(solution.medoids):
+        return search(replace(problem, space=given.precise()), solution.medoids, effort)
+    return solution
+
+
+def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: bool) -> Solution:
     space = problem.space
-    best = now = assign(space, random_start(problem) if start is None else start)
-    plan = _plan(space, problem.k, effort, start is not None)
+    plan = _plan(space, problem.k, effort, started)
+    if len(plan) > 1 and space.n_allowed <= 12 * problem.k and not problem.clock.limited:
+        # Each round would compute much of the matrix again.
+        space = stored_if_cheaper(space, _WORTH_STORING, _LARGEST_MATRIX)
+        problem = replace(problem, space=space)
+    best = now = assign(space, medoids)
     for n_iter in range(1, problem.max_iter + 1):
         problem.clock.report(f"searching: loss {best.loss:.6g}", n_iter - 1, max(len(plan), n_iter))
         before, this = best.loss, plan[min(n_iter, len(plan)) - 1]
@@ -77,8 +106,6 @@ def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solu
             return Solution(best.medoids, n_iter, "time_limit")
         settled = best.loss >= before * (1 - _WORTH_REPEATING) or this.slack == np.inf
         if best.loss == 0 or (n_iter >= len(plan) and settled):
-            if space.misled(best.medoids, best.loss):
-                return search(replace(problem, space=space.precise()), best.medoids, effort)
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
 
@@ -103,8 +130,9 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     space, k = problem.space, problem.k
     allowed, weights = space.allowed, space.weights
     n_drawn = 1 if this.n_jurors else this.n_candidates
-    if this.n_kicks and this.n_jurors and weighted_sum(weights, now.second_distances) > (1 + _WIDE_GAP) * now.loss:
-        # A race's winners then crowd around a few spots, and moving many medoids a little needs candidates everywhere.
+    wide_gaps = weighted_sum(weights, now.second_distances) > (1 + _WIDE_GAP) * now.loss
+    if this.broad or (this.n_kicks and this.n_jurors and wide_gaps):
+        # A race's winners crowd around a few spots, and moving many medoids a little needs candidates everywhere.
         this, n_drawn = this._replace(n_candidates=2 * LANES), LANES + 4
     if _takes_all(space, k, this):
         return allowed
@@ -116,7 +144,9 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     if not this.n_jurors:
         return allowed[chosen]
     homes, rest = now.labels[anchors], ~chosen
-    quotas = np.maximum(this.n_candidates - np.bincount(homes[chosen], minlength=k), 4)
+    quotas = np.maximum(this.n_candidates - np.bincount(homes[chosen], minlength=k), 2)
+    if this.n_entrants * k < len(allowed):
+        rest &= problem.rng.random(len(allowed)) < this.n_entrants * k / len(allowed)
     jury = Jury.of(now, points, counts)
     winners = race(
         space, jury, allowed[rest], homes[rest], quotas, this.n_jurors, problem.rng, problem.clock, adding=0.5

@@ -39,7 +39,7 @@ _TINY = 1e-300
 _PROBE_POINTS = 64
 _PROBE_PAIRS = 4096
 # About the nanoseconds that screening costs. Where it would save less, all distances are computed.
-_SCREENING_PER_POINT, _SCREENING_SET_UP = 200, 5e5
+_SCREENING_PER_POINT, _SCREENING_SET_UP, _ENTRY_COST = 200, 5e5, 0.5
 
 
 class Table(NamedTuple):
@@ -166,7 +166,8 @@ def _cut_into_chunks(
 
 def _make_screen(
     space: Space, now: Assignment, candidates: Indices, places: Indices, points: Indices, reach: Floats
-) -> Screen:
+) -> Screen | None:
+    """Measure the margins on a few points. Return None if too much would pass for screening to pay."""
     n_chunks = len(candidates) // LANES
     every_chunk = np.arange(n_chunks + 1)
     lanes = now.distances[space.anchors(candidates)].reshape(-1, LANES).argmin(axis=1)
@@ -188,9 +189,13 @@ def _make_screen(
     coverage = 0.997 if space.cost < 2 else 0.98
     share = max(needs[order[covered.searchsorted(coverage * covered[-1])]], 0) if len(needs) else 1
 
+    margins: Floats = np.minimum(share * radii, top).astype(space.dtype)
+    passing = (probe[:, leading] - margins < limits[:, None]).mean()
+    if passing * (space.cost * space.scatter_penalty + _ENTRY_COST) > space.cost:
+        return None
     by_id = places[candidates[places].argsort()]
     medoid_chunks = by_id[candidates[by_id].searchsorted(now.medoids)] // LANES
-    return Screen(candidates[leading], np.minimum(share * radii, top).astype(space.dtype), medoid_chunks, float(top))
+    return Screen(candidates[leading], margins, medoid_chunks, float(top))
 
 
 def _screened_costs(

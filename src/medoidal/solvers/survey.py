@@ -80,10 +80,9 @@ def _search(problem: Problem, sample: Sample, start: Indices | None, effort: flo
 
 def _resolved(sample: Sample, medoids: Indices) -> tuple[Sample, Assignment]:
     """The sample, in a precision that resolves these medoids' clusters, and its assignment to them."""
-    now = assign(sample.space, medoids)
-    if sample.space.misled(medoids, now.loss):
-        return _resolved(sample._replace(space=sample.space.precise()), medoids)
-    return sample, now
+    if sample.space.misled(medoids):
+        sample = sample._replace(space=sample.space.precise())
+    return sample, assign(sample.space, medoids)
 
 
 def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:

@@ -29,6 +29,9 @@ class Space:
     cost: float
     """Roughly the nanoseconds that one distance takes."""
 
+    scatter_penalty = 1.2
+    """How many times as much it takes in tall, narrow tiles as in wide ones."""
+
     symmetric: bool = False
     triangle_power: int = 0
     finest: float = 0.0
@@ -67,8 +70,8 @@ class Space:
         """The same space, with costs that are right to float64's precision."""
         return self
 
-    def misled(self, medoids: Indices, loss: float) -> bool:
-        """Whether a search that ended with this loss should be repeated on the `precise` space."""
+    def misled(self, medoids: Indices) -> bool:
+        """Whether a search that ended with these medoids should be repeated on the `precise` space."""
         return False
 
     def line(self) -> Floats | None:

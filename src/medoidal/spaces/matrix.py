@@ -25,6 +25,7 @@ class MatrixSpace(Space):
     """A checked matrix of points by candidates, in any order and of any real type, or SciPy's condensed form."""
 
     cost = 1.0
+    scatter_penalty = 3.0
 
     mirrored = False
     """Whether to read D[j, i] for D[i, j] where that is quicker. A guess from a sample, which `misled` checks."""
@@ -63,8 +64,10 @@ class MatrixSpace(Space):
         twin.mirrored = False
         return twin
 
-    def misled(self, medoids: Indices, loss: float) -> bool:
-        return self.mirrored and not math.isclose(assign(self.precise(), medoids).loss, loss, rel_tol=1e-5)
+    def misled(self, medoids: Indices) -> bool:
+        return self.mirrored and not math.isclose(
+            *(assign(one, medoids).loss for one in (self, self.precise())), rel_tol=1e-5
+        )
 
     def stripe(self, points: Indices, some: slice) -> tuple[Floats, Indices, int]:
         matrix = self.matrix
@@ -94,10 +97,10 @@ def whole_matrix(space: Space) -> Floats:
     return matrix
 
 
-def stored_if_cheaper(space: Space) -> Space:
+def stored_if_cheaper(space: Space, least_cost: float = _WORTH_STORING, most_bytes: float = np.inf) -> Space:
     """For a solver that reads all pairs several times: the space with its matrix stored, where that pays and fits."""
     n_bytes = space.n_points * space.n_candidates * np.dtype(space.dtype).itemsize
-    if space.cost < _WORTH_STORING or not fits_in_memory(2 * n_bytes):
+    if space.cost < least_cost or n_bytes > most_bytes or not fits_in_memory(2 * n_bytes):
         return space
     stored = MatrixSpace(whole_matrix(space), space.square)
     stored.weights, stored.allowed = space.weights, space.allowed

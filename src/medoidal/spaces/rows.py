@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from medoidal.metrics.base import Metric, Rows, Tiles, stack_rows
-from medoidal.runtime.arrays import Floats, Indices, slices
+from medoidal.runtime.arrays import Floats, Indices, scattered, slices
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.base import Space
 
@@ -16,8 +16,6 @@ Result = TypeVar("Result")
 
 _PART_ROWS = 1 << 16
 _PART_VALUES = 1 << 23
-# Steps of the golden ratio fall in with no pattern in the rows' order.
-_SCATTER = np.arange(1, 65) * 0.6180339887498949 % 1
 _TOLERATED_ROUNDING = 1e-4
 
 
@@ -78,11 +76,11 @@ class RowSpace(ScannedSpace):
         twin.dtype, twin.finest = np.float64, 0.0
         return twin
 
-    def misled(self, medoids: Indices, loss: float) -> bool:
+    def misled(self, medoids: Indices) -> bool:
         """Measure the rounding on a few rows. float32 fails on tight groups that lie far apart."""
         if self.dtype is np.float64:
             return False
-        some = (_SCATTER * self.n_points).astype(np.intp)
+        some = scattered(self.n_points, 64)
         across = RowSpace(self.metric, self.rows[some]).against(RowSpace(self.metric, self.rows[medoids]))
         rough, exact = (one.block(one.points, one.allowed).min(axis=1) for one in (across, across.precise()))
         return bool(abs(rough - exact).sum() > _TOLERATED_ROUNDING * exact.sum())
