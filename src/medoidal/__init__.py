@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from medoidal.analysis.silhouette import medoid_silhouette_score as medoid_silhouette_score
     from medoidal.analysis.silhouette import silhouette_samples as silhouette_samples
     from medoidal.analysis.silhouette import silhouette_score as silhouette_score
+    from medoidal.analysis.stability import cluster_stability as cluster_stability
     from medoidal.estimator import KMedoids as KMedoids
     from medoidal.fit import k_medoids as k_medoids
     from medoidal.fit.result import Clustering as Clustering
@@ -28,6 +29,7 @@ _HOMES = {
     "pairwise_distances": "spaces.pairwise",
     "Selection": "analysis.selection",
     "select_k": "analysis.selection",
+    "cluster_stability": "analysis.stability",
     "cluster_profiles": "analysis.profiles",
     "medoid_silhouette_samples": "analysis.silhouette",
     "medoid_silhouette_score": "analysis.silhouette",

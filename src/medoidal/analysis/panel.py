@@ -1,7 +1,6 @@
 """The rows that stand for the data where all pairs would be too many."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from medoidal.runtime.arrays import Floats, Indices, order_by
 from medoidal.solvers.sampling import thin
 from medoidal.spaces.base import Space
-from medoidal.spaces.rows import RowSpace, ScannedSpace
+from medoidal.spaces.rows import RowSpace
 
 
 class Panel(NamedTuple):
@@ -47,10 +46,4 @@ def among(space: Space, rows: Indices) -> tuple[Space, Indices]:
     """A space that holds `rows`, which are in increasing order, and their numbers in it. No other row is prepared."""
     if isinstance(space, RowSpace):
         return (space if len(rows) == space.n_points else space.subset(rows)), np.arange(len(rows))
-    if isinstance(space, ScannedSpace):
-        return RowSpace.stack(space.scan(partial(_take, rows))), np.arange(len(rows))
     return space, rows
-
-
-def _take(rows: Indices, part: RowSpace, offset: int) -> RowSpace:
-    return part.subset(rows[(rows >= offset) & (rows < offset + part.n_points)] - offset)

@@ -3,15 +3,16 @@
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from medoidal.analysis.silhouette import Scores, score_quickly
 from medoidal.analysis.structure import verdict
-from medoidal.analysis.sweep import sweep
-from medoidal.fit.arguments import check_k, restrict
+from medoidal.analysis.sweep import for_many_fits, sweep
+from medoidal.fit.arguments import check_k, check_limits, restrict
+from medoidal.fit.model import Model
 from medoidal.fit.options import Options, check_integer
 from medoidal.fit.result import Clustering
 from medoidal.runtime.arrays import Array, Floats, Indices
@@ -79,7 +80,12 @@ def select_in_space(space: Space, ks: Iterable[int], options: Options, fixed: In
     ks = _check_ks(ks, space, fixed)
     if not isinstance(options.init, str) and len(ks) > 1:
         raise ValueError("select_k takes init only as a name: given medoids would suit one k alone")
+    for k in ks:
+        check_limits(options, k, space.n_points)
+    given, space = space, for_many_fits(space, len(ks), clock) if len(ks) > 1 else space
     clusterings, rng = sweep(space, ks, options, fixed, clock), options.generator()
+    if space is not given:
+        clusterings = [replace(each, model=Model.of(given, each.medoids)) for each in clusterings]
     clock.report("silhouettes")
     groups = [_real_groups(clustering, space.weights) for clustering in clusterings]
     if space.square:
