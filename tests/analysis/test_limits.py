@@ -115,6 +115,7 @@ def test_identical_rows_are_shared_out():
         assert set(np.bincount(k_medoids(np.ones((900, 2)), 3, max_size=300).labels)) == {300}
 
 
+@pytest.mark.filterwarnings("ignore:The data shows no real structure")
 def test_the_estimator_and_select_k_honour_limits():
     X = blobs(3, 24)
     assert np.bincount(KMedoids(3, min_size=8).fit(X).labels_).tolist() == [8, 8, 8]

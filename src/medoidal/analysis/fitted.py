@@ -13,6 +13,7 @@ from medoidal.fit.result import Clustering
 from medoidal.runtime.arrays import Floats, Indices, group
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.base import Space, Tiles
+from medoidal.spaces.collections import is_dask
 from medoidal.spaces.precomputed import matrix_space
 from medoidal.spaces.rows import RowSpace
 
@@ -34,6 +35,8 @@ class Fitted:
     def of(cls, fit: Any, X: Any, sample_weight: Any = None) -> "Fitted":
         """From a fitted `KMedoids` or a `Clustering`, and the data that it was fitted to."""
         model, labels = _model_and_labels(fit)
+        if is_dask(X) or is_dask(labels):
+            raise TypeError("This needs all rows in one place, but the data is a Dask collection. Fit a sample of it.")
         space = matrix_space(X) if model.metric is None else RowSpace(model.metric, model.metric.encode(X))
         if not space.square:
             raise ValueError("This needs the distances among the points, but the matrix is points by sites")
@@ -42,8 +45,13 @@ class Fitted:
         if sample_weight is not None:
             space.weights = check_weights(sample_weight, space.n_points)
         distances = _own_distances(space, model.medoids, labels)
-        weighed = np.isfinite(fit.distances) if isinstance(fit, Clustering) else None
-        if weighed is not None and not np.allclose(distances[weighed], fit.distances[weighed], 1e-4, 1e-6):
+        rounding = 1e-6 * distances[distances < np.inf].mean()
+        if isinstance(fit, Clustering):
+            same = np.allclose(distances, fit.distances, 1e-6, rounding)
+        else:
+            # An estimator keeps no distances, but it knows its medoids' rows.
+            same = model.metric is None or _has_centres(space, model, rounding)
+        if not same:
             raise ValueError("X must be the rows that were clustered, in the same order, but its distances differ")
         return cls(space, model.medoids, labels, distances)
 
@@ -87,6 +95,13 @@ def _model_and_labels(fit: Any) -> tuple[Model, Indices]:
     return fit._model, fit.labels_
 
 
+def _has_centres(space: Space, model: Model, rounding: float) -> bool:
+    assert isinstance(space, RowSpace)
+    ours, theirs = space.subset(model.medoids), RowSpace(space.metric, model.centres)
+    expected, found = (_own_distances(rows.against(theirs), theirs.points, theirs.points) for rows in (theirs, ours))
+    return np.allclose(found, expected, 1e-6, rounding)
+
+
 def _own_distances(space: Space, medoids: Indices, labels: Indices) -> Floats:
     """Each row's distance to its own medoid, which under size limits need not be its nearest."""
     k, distances = len(medoids), np.empty(space.n_points)
@@ -97,12 +112,12 @@ def _own_distances(space: Space, medoids: Indices, labels: Indices) -> Floats:
         across.fill(Tiles(rows, starts, columns, np.arange(k + 1)), out)
         distances[some][rows] = out
 
-    if isinstance(space, RowSpace):
+    if isinstance(space, RowSpace) and space.square:
         rows, centres = space, space.subset(medoids)
         parallel_map(
             lambda part: measure(rows.subset(part).against(centres).precise(), centres.points, part),
             space.parts(1 << 18),
         )
     else:
-        measure(space, medoids, slice(None))
+        measure(space.precise(), medoids, slice(None))
     return np.where(distances < space.unreachable, distances, np.inf)

@@ -16,12 +16,10 @@ class Panel(NamedTuple):
     """In increasing order."""
     weights: Floats
     """They add up to about those of all rows."""
-    own_weights: Floats
-    """The part of each weight that is no neighbour of the row: itself, and the rows left out that it stands for."""
 
     @classmethod
     def whole(cls, weights: Floats) -> "Panel":
-        return cls(np.arange(len(weights)), weights, np.minimum(weights, 1))
+        return cls(np.arange(len(weights)), weights)
 
     @classmethod
     def drawn(cls, weights: Floats, labelings: Sequence[Indices], size: int, rng: np.random.Generator) -> "Panel":
@@ -38,8 +36,7 @@ class Panel(NamedTuple):
         order = order[order_by(labelings[-1][order], int(labelings[-1].max()) + 1)]
         kept, kept_weights = thin(weights[order], odds[order], size, rng)
         ranks = order[kept].argsort()
-        rows, kept_weights = order[kept][ranks], kept_weights[ranks]
-        return cls(rows, kept_weights, kept_weights - np.maximum(weights[rows] - 1, 0))
+        return cls(order[kept][ranks], kept_weights[ranks])
 
 
 def among(space: Space, rows: Indices) -> tuple[Space, Indices]:

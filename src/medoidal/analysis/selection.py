@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.analysis.silhouette import Scores, score_quickly
+from medoidal.analysis.panel import Panel
+from medoidal.analysis.silhouette import Scores, score_panel, score_quickly
 from medoidal.analysis.structure import verdict
-from medoidal.analysis.sweep import for_many_fits, sweep
+from medoidal.analysis.sweep import for_many_fits, refine, searches_a_sample, sweep
 from medoidal.fit.arguments import check_k, check_limits, restrict
 from medoidal.fit.model import Model
 from medoidal.fit.options import Options, check_integer
@@ -93,6 +94,7 @@ def select_in_space(space: Space, ks: Iterable[int], options: Options, fixed: In
     else:
         scores = _score_sites(space, clusterings)
     silhouettes, merits = (np.array([scores.mean(row) for row in widths]) for widths in scores[2:])
+    peak = ks[silhouettes.argmax()]
     # Where every cluster is a row or two, there are no groups to judge by.
     top = int((merits if merits.max() > 0 else silhouettes).argmax())
     best, structure = top, "unknown"
@@ -101,9 +103,13 @@ def select_in_space(space: Space, ks: Iterable[int], options: Options, fixed: In
         merit = merits[top] * space.weights.sum() / max(counted.sum(), 1e-300)
         structure = verdict(space, counted, int(groups[top].sum()), merit, rng)
         best = _fewest_that_part(clusterings, groups, top)
+    if (sampled := searches_a_sample(space, ks, options)) and best < len(ks) - 1:
+        clusterings[best] = refine(space, clusterings[best], options, fixed, clock)
+        again = score_panel(space, Panel(*scores[:2]), [clusterings[best].labels], [groups[best]])
+        silhouettes[best] = again.mean(again.widths[0])
 
     sample_size = len(scores.rows) if len(scores.rows) < space.n_points else None
-    peak, n_strays = ks[silhouettes.argmax()], int((~groups[best]).sum())
+    n_strays = int((~groups[best]).sum())
     notes = {
         NO_STRUCTURE: structure == "none",
         "The structure is weak: the clusters overlap.": structure == "weak",
@@ -112,6 +118,7 @@ def select_in_space(space: Space, ks: Iterable[int], options: Options, fixed: In
         "The best k is the largest tried, so a larger one may be better.": 1 < len(ks) == best + 1
         and structure != "none",
         f"Silhouettes are scored on one common sample of {sample_size or 0:,} of {space.n_points:,} rows.": sample_size,
+        "Medoids were sought in a sample too, but for the recommended and the largest k.": sampled,
         "These are medoid silhouettes, since the matrix is points by sites.": not space.square,
         "The time limit cut some fits short.": any(each.stop_reason == "time_limit" for each in clusterings),
     }

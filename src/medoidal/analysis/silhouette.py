@@ -99,7 +99,8 @@ def score_panel(space: Space, panel: Panel, labelings: Sequence[Indices], marked
     labels = np.stack([labels[panel.rows] for labels in labelings])
     reach = reach_of(*among(space, panel.rows), labels, panel.weights, marked)
     sizes = np.stack([np.bincount(row, panel.weights)[row] for row in labels])
-    rest = sizes - panel.own_weights
+    # No neighbour of a row is itself, or a row left out of the sample that it stands for; its own repeats are.
+    rest = sizes - panel.weights + np.maximum(space.weights[panel.rows] - 1, 0)
     in_marked = np.stack([marks[row] for marks, row in zip(marked, labels, strict=True)])
     with np.errstate(divide="ignore", invalid="ignore"):
         within = np.where(rest > 0, reach.own / rest, np.nan)
