@@ -87,6 +87,17 @@ def test_a_list_of_strings(cluster):
     assert (found["metric"], found["loss"], found["medoids"][1]) == ("levenshtein", 4, 4)
 
 
+def test_yes_and_no_serve_a_metric_of_bits(cluster):
+    write("t.csv", "a,b,c\nyes,no,yes\nno,no,yes\nYes,yes,yes\n")
+    assert cluster("t.csv -k 1 --metric jaccard")["loss"] == pytest.approx(1 / 2 + 1 / 3)
+
+
+def test_headings_that_polars_takes_for_patterns(run):
+    write("t.csv", "*,^a.*$,\n1,a,3\n2,b,5\n9,a,1\n7,b,4\n")
+    run("cluster t.csv -o o.csv --save m")
+    assert run("predict m t.csv").stdout.startswith("*,^a.*$,,cluster")
+
+
 def test_a_matrix_in_any_form(cluster, run):
     np.save("d.npy", DISTANCES)
     np.save("condensed.npy", pdist(LINE[:, None]))

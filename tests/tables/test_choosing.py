@@ -35,6 +35,8 @@ def chosen(table, **wishes):
         (["$1,234", "-$5", "($7)"], [1234, -5, -7]),
         (["1.234,50 €", "€3", "4"], [1234.5, 3, 4]),
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
+        (["70 kg", "81.5kg", "9"], [70, 81.5, 9]),
+        (["08:30", "17:15:00", "0"], [8.5, 17.25, 0]),
         (["0,123", "1,234", "2,345"], [0.123, 1.234, 2.345]),
         (["1.234", "2.345", "3"], [1.234, 2.345, 3]),
         ([" 1 ", "\uff12", "−3e2"], [1, 2, -300]),
@@ -88,6 +90,14 @@ def test_other_columns_or_a_flag_settle_an_ambiguous_one(table):
     assert chosen(table(x=["1.234", "5"], y=["0,5", "1"])).frame["x"][0] == 1234
     assert chosen(table(x=["1,234", "5"], y=[1, 5]), spelling=Spelling((".",))).frame["x"][0] == 1234
     assert chosen(table(x=["01/02/2024", "01/03/2024"], y=["13/01/2024", "14/01/2024"])).frame["x"][0].month == 2
+
+
+def test_a_declared_code_is_missing_in_any_spelling(table):
+    spelling = Spelling(missing=Spelling.missing | {"-999", "n.d."})
+    choice = chosen(
+        table(x=["-999.0", "1.5", "2"], y=["-999", "n.d.", "2"], z=["1,5", "-999,0", "2"]), spelling=spelling
+    )
+    assert choice.frame.rows() == [(None, None, 1.5), (1.5, None, None), (2, 2, 2)]
 
 
 def test_a_category_is_the_same_however_it_is_typed(table):

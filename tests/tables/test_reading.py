@@ -149,7 +149,7 @@ def test_a_list_keeps_its_first_line_commas_and_quotes(read):
 
 
 def test_repeated_and_empty_headings_get_distinct_names(read):
-    assert read("a,A,,a_2,*\n1,2,3,4,5\n").names == ["a", "A_2", "column_3", "a_2_2", "*"]
+    assert read("a,A,,a_2,*\n1,2,3,4,5\n").names == ["a", "A_2", "column_3", "a_2_2", "(*)"]
 
 
 def make_workbook(fill):

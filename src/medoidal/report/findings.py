@@ -25,8 +25,8 @@ _DISTANCES = {
     "levenshtein": "Levenshtein (the edits between two strings)",
     "precomputed": "as given in the file",
 }
-_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
-_MOST_NAMES = 40
+_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "boolean": "Yes or no", "text": "Text"}
+_MOST_NAMES = 30
 
 
 @dataclass

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from medoidal.tables import roles
-from medoidal.tables.columns import Column, Spelling, read_columns
+from medoidal.tables.columns import Column, Spelling, is_yes_or_no, read_columns
 from medoidal.tables.pieces import Spool, keep_series
 from medoidal.tables.preparation import Feature, Preparation, as_floats
 from medoidal.tables.table import Table, TableError, count, quoted
@@ -108,7 +108,7 @@ def _select(table: Table, wishes: Wishes, reserved: dict[int, str]) -> tuple[dic
         reason = None
         if position not in trusted or column.kind == "other" or column.values.is_null().all():
             reason = roles.reason_to_leave_out(table.names[position], column, position == 0)
-            if reason == "one value" and keeps_constants and column.kind == "number":
+            if reason == "one value" and keeps_constants and (column.kind == "number" or is_yes_or_no(column)):
                 reason = None
         if reason and position in trusted:
             raise TableError(f"{table.source}, column {table.names[position]!r} can't be clustered on: {reason}.")
@@ -125,6 +125,8 @@ def _select(table: Table, wishes: Wishes, reserved: dict[int, str]) -> tuple[dic
         if column.kind == "number" and position not in kinds and len(wanted) > 1
         if wishes.metric in (None, "gower") and roles.is_code(table.names[position], column)
     }
+    if wishes.metric not in (None, "gower", *STRING_METRICS):
+        rereads |= {position: "boolean" for position, column in columns.items() if is_yes_or_no(column)}
     texts = [position for position, reason in reasons.items() if reason == roles.NAMES]
     if len(columns) == 1 and wishes.metric in (None, *STRING_METRICS):
         ((position, column),) = columns.items()

@@ -47,12 +47,21 @@ def read_columns(
     An ambiguous column comes last, in the style that the others show, or else in that of `habits`.
     """
 
+    codes = (
+        pl.Series(list(spelling.missing - MISSING), dtype=pl.String)
+        .cast(pl.Float64, strict=False)
+        .drop_nulls()
+        .to_list()
+    )
+
     def read(found: tuple[int, pl.Series], spelling: Spelling = spelling) -> tuple[int, Column | CellError]:
         position, raw = found
         try:
             column = _read(raw, kinds[position], spelling, table.dialect.delimiter)
         except CellError as error:
             return position, error.with_traceback(None)
+        if column.kind == "number" and codes:
+            column.values = column.values.set(column.values.is_in(codes).fill_null(False), None)
         column.values = column.values.rechunk()  # so that NumPy can view it without a copy
         return position, column
 
@@ -85,8 +94,7 @@ def _read(raw: pl.Series, kind: str | None, spelling: Spelling, delimiter: str) 
         values = (raw if raw.dtype.is_numeric() else raw.to_physical()).cast(pl.Float64).fill_nan(None)
         if (infinite := values.is_infinite()).any():
             raise CellError(infinite.arg_true()[0], "an infinite value has no distance from the others.")
-        codes = pl.Series(list(spelling.missing)).cast(pl.Float64, strict=False).drop_nulls().to_list()
-        return Column("number", values.set(values.is_in(codes).fill_null(False), None))
+        return Column("number", values)
     if kind in (None, "date") and raw.dtype in (pl.Date, pl.Datetime):
         return Column("date", raw.cast(MOMENT))
     if raw.dtype == pl.Boolean and kind == "number":
@@ -146,6 +154,12 @@ def _complete(cells: Cells, values: pl.Series, kind: str) -> pl.Series:
             "or use --category or --exclude for the column.",
         )
     return values
+
+
+def is_yes_or_no(column: Column) -> bool:
+    return isinstance(dtype := column.values.dtype, pl.Enum) and set(dtype.categories.str.to_lowercase()) <= set(
+        _TRUTHS
+    )
 
 
 def category_keys(text: pl.Series, match_case: bool) -> pl.Series:

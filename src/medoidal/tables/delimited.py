@@ -227,7 +227,7 @@ def _describe_ragged(source: str, record: Record, layout: Layout) -> str:
         cause = f"column {layout.width + 1} is one too many. A cell that holds the separator needs quotes"
     else:
         name = repr(layout.headings[found].strip()) if layout.headings else found + 1
-        cause = f"it stops before column {name}. If it is a note below the table, use --skip-footer"
+        cause = f"it stops before column {name}. For notes around the table, use --skip-rows or --skip-footer"
     return f"{source}, line {record.line} has {count(found, 'cell')} where the table has {layout.width}: {cause}."
 
 

@@ -6,11 +6,14 @@ import polars as pl
 
 from medoidal.tables.cells import MISSING, MISSING_NUMBERS, Cells
 
-_SIGN = r"(?:[A-Z]{1,2}\$|\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|zł|Kč|元|円)"
+HOURS = "hours:minutes"
+
+_SIGN = r"(?:[A-Z]{1,2}\$|\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|zł|Kč|元|円|[kmµμ]g|[kcm]m|m2|ml|lbs?|°[CF]|kWh)"
 _SPELLINGS = {
     ".": r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[, '\u2019][0-9]{3})+|[0-9]{1,2}(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?",
     ",": r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[. '\u2019][0-9]{3})+)(?:,[0-9]+)?",
 }
+_CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _LIKE_THOUSANDS = r"^\s*[+-]?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})\s*$"
 
 
@@ -20,7 +23,7 @@ def plain_numbers(raw: pl.Series, missing: Collection[str]) -> tuple[pl.Series, 
     Return None for any other column, or if its points might separate thousands.
     """
     head = raw.head(100).str.strip_chars()
-    if set(missing) - MISSING or head.cast(pl.Float64, strict=False).is_null().all():
+    if head.cast(pl.Float64, strict=False).is_null().all():
         return None
     has_point = head.str.contains(".", literal=True).any()
     if not has_point and (whole := raw.cast(pl.Int64, strict=False)).null_count() == raw.null_count():
@@ -43,7 +46,7 @@ def plain_numbers(raw: pl.Series, missing: Collection[str]) -> tuple[pl.Series, 
 
 
 class WrittenNumbers:
-    """Each spelling's value with a decimal point and with a decimal comma, and its currency or percent sign."""
+    """Each spelling's value with a decimal point and with a decimal comma, and its sign: a currency, percent or unit."""
 
     question = "may have a decimal mark or a thousands separator. Say which mark is decimal: --decimal point or comma."
 
@@ -53,7 +56,10 @@ class WrittenNumbers:
         self.signs = text.str.extract(f"({_SIGN})")
         text = text.str.replace(rf"^([-+(]?) ?{_SIGN} ?| ?{_SIGN}(\)?)$", "${1}${2}")
         text = text.str.replace(r"^\((.+)\)$", "-${1}")  # an accountant's negative
-        self.readings = {mark: _read(text, mark) for mark in ".,"}
+        hours, minutes, seconds = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
+        hours = hours + minutes / 60 + seconds.fill_null(0) / 3600
+        self.signs = self.signs.set(hours.is_not_null(), HOURS)
+        self.readings = {mark: _read(text, mark).fill_null(hours) for mark in ".,"}
 
     def usual_style(self, delimiter: str) -> str | None:
         if self.signs.is_in(["$", "£", "¥"]).any():
@@ -66,9 +72,12 @@ class WrittenNumbers:
         signs = self.signs.filter(values.is_not_null()).drop_nulls()
         if not len(signs):
             return None
-        odd = self.signs.ne_missing(signs[0]) if signs[0] == "%" else self.signs != signs[0]
+        odd = self.signs.ne_missing(signs[0]) if signs[0] in ("%", HOURS) else self.signs != signs[0]
         if (odd := odd & (values != 0)).any():
-            self.cells.refuse(odd, f"is not in {signs[0]}, as other cells of its column are.")
+            self.cells.refuse(
+                odd,
+                f"is not in {signs[0]}, as other cells of its column are. Correct it, or use --category or --exclude.",
+            )
         return signs[0]
 
 

@@ -98,4 +98,4 @@ def as_floats(values: pl.Series) -> np.ndarray:
     """Numbers as they are, dates in days, and NaN for gaps."""
     if values.dtype == pl.Datetime:
         return values.to_physical().cast(pl.Float64).to_numpy() / _MICROSECONDS_A_DAY
-    return values.to_numpy()
+    return values.cast(pl.Float64).to_numpy()

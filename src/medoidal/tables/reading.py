@@ -28,6 +28,8 @@ def read_table(path: str | Path, options: ReadOptions = ReadOptions()) -> Table:
     kind = next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), "text")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise TableError(f"{source} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
+    if kind == "text" and suffix in (".json", ".jsonl", ".gz", ".bz2", ".xz", ".zst", ".html", ".xml", ".pdf"):
+        raise TableError(f"{source} can't be read. Give CSV (a pipe will do), TSV, xlsx, Parquet, .npy or a list.")
     if kind == "Parquet" and suffix != ".parquet" and not data.endswith(b"PAR1"):
         kind = "text"
     if kind == "text" and suffix in (".parquet", ".xlsx", ".npy"):

@@ -62,7 +62,8 @@ def reason_to_leave_out(name: str, column: Column, is_first: bool) -> str | None
     if column.kind == "category":
         if _words(name)[-1] in _REMARKS:
             return "free text"
-        return NAMES if is_varied(present) else None
+        is_naming = _words(name)[-1] == "name" and 2 * present.n_unique() > len(present)
+        return NAMES if is_naming or is_varied(present) else None
     if column.kind == "number":
         return _reason_for_whole_numbers(name, column, present.to_numpy(), is_first)
     return None

@@ -1,6 +1,7 @@
 """A table as its user saved it."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -70,7 +71,8 @@ class Table:
         """A distinct, tidy name for each column."""
         headings = self.headings or [""] * self.width
         tidy = [" ".join(heading.split()) or f"column_{i + 1}" for i, heading in enumerate(headings)]
-        return distinct_names(tidy)
+        # Polars would take these for patterns.
+        return distinct_names(f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name for name in tidy)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -16,6 +16,7 @@ from medoidal.tables.layout import HEAD_ROWS, ReadOptions, Record, find_layout
 from medoidal.tables.table import Table, TableError, count
 
 MAX_UNPACKED_BYTES = 2 << 30
+MAX_PACKING = 100
 MAX_SHEET_CELLS = 50_000_000
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
@@ -52,14 +53,13 @@ def _main_sheet(book: Any) -> str:
 def _check_size(data: bytes, source: str) -> None:
     """The reader holds a sheet as a dense rectangle, so one stray cell far away could take all the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
+        size = sum(member.file_size for member in archive.infolist())
+        if size > min(MAX_UNPACKED_BYTES, max(MAX_PACKING * len(data), 100 << 20)):
             raise TableError(
-                f"{source} unpacks to {size / 2**30:.1f} GiB; the limit is {MAX_UNPACKED_BYTES >> 30} GiB. "
-                "Save it as CSV."
+                f"{source} unpacks to {size >> 20:,} MiB; the limit is {MAX_UNPACKED_BYTES >> 20:,} MiB, and "
+                f"{MAX_PACKING} times its size. Save it as CSV."
             )
         for name in archive.namelist():
-            if "worksheets/" not in name:
-                continue
             columns, height, tail = {b"A"}, 1, b""
             with archive.open(name) as member:
                 while piece := member.read(1 << 22):
