@@ -142,6 +142,13 @@ def test_a_nearly_empty_row_is_no_medoid(cluster):
     assert 6 in cluster("t.csv -k 2 --candidates all")["medoids"]
 
 
+def test_a_group_that_lacks_a_value_still_gets_its_medoid(cluster):
+    rng = np.random.default_rng(0)
+    people = [f"{x:.1f},{age:.0f},home" for x, age in rng.normal([10, 40], [2, 9], (190, 2))]
+    write("t.csv", "\n".join(["spend,age,plan", *people, *(f"{x:.1f},,firm" for x in rng.normal(90, 3, 10))]))
+    assert cluster("t.csv -k 2")["medoids"][1] >= 190
+
+
 @pytest.mark.parametrize("text", ["x\n5\n", "x,y\n1,2\n3,5\n", "x,y\n1,1\n1,1\n1,1\n4,2\n", "x,k\n1,a\n2,b\n,\n5,a\n"])
 def test_tiny_tables_run_with_no_options(run, cluster, text):
     write("t.csv", text)

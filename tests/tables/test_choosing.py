@@ -95,7 +95,9 @@ def test_other_columns_or_a_flag_settle_an_ambiguous_one(table):
 def test_a_declared_code_is_missing_in_any_spelling(table):
     spelling = Spelling(missing=Spelling.missing | {"-999", "n.d."})
     choice = chosen(
-        table(x=["-999.0", "1.5", "2"], y=["-999", "n.d.", "2"], z=["1,5", "-999,0", "2"]), spelling=spelling
+        table(x=["-999.0", "1.5", "2"], y=["-999", "n.d.", "2"], z=["1,5", "-999,0", "2"]),
+        spelling=spelling,
+        columns=["x", "y", "z"],
     )
     assert choice.frame.rows() == [(None, None, 1.5), (1.5, None, None), (2, 2, 2)]
 

@@ -91,7 +91,7 @@ def main() -> None:
     click.option(
         "--candidates",
         metavar="ROWS",
-        help="The only other rows that may be medoids, likewise, or all.  [default: rows with no more gaps than most]",
+        help="The only other rows that may be medoids, likewise, or all.  [default: the fullest rows]",
     ),
     click.option("--min-size", type=_POSITIVE, metavar="N", help="The fewest rows in a cluster."),
     click.option("--max-size", type=_POSITIVE, metavar="N", help="The most rows in a cluster."),

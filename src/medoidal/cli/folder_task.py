@@ -12,8 +12,9 @@ import dask.array
 import numpy as np
 import polars as pl
 
+from medoidal.cli.gaps import UsualGaps, fullest_note, is_restriction
 from medoidal.cli.options import ClusterRequest
-from medoidal.cli.task import Task, count_gaps, fullest_note, named_rows, wishes_of
+from medoidal.cli.task import Task, named_rows, wishes_of
 from medoidal.spaces.partitions import Refusal, attempt, run, tasks
 from medoidal.tables.choosing import (
     GREAT_CIRCLE_KM,
@@ -55,8 +56,8 @@ class Reader:
             return np.ones(sum(piece.height for piece in table.pieces))
         return read_numbers(table, table.position(self.weights_name), self.spelling)
 
-    def fullest(self, most_gaps: float, table: Table) -> np.ndarray:
-        return (count_gaps(self.frame(table)) <= most_gaps) & (self.weights(table) > 0)
+    def fullest(self, usual: UsualGaps, table: Table) -> np.ndarray:
+        return usual.admit(self.frame(table), table) & (self.weights(table) > 0)
 
 
 class _Survey(NamedTuple):
@@ -92,13 +93,13 @@ def read_folder_task(request: ClusterRequest, spans: Sequence[Span]) -> tuple[Ta
     choice = choose(table, wishes, reserved)
     reader = Reader(choice.preparation, wishes.spelling, request.weights)
 
-    most_gaps = float(np.median(count_gaps(choice.frame)))
-    surveys = on_spans("survey-columns", partial(_survey, reader, choice.is_scaled, most_gaps), spans)
+    params = (GREAT_CIRCLE_KM if choice.metric == "haversine" else {}) | request.metric_params
+    usual = UsualGaps.of(choice, table, params)
+    surveys = on_spans("survey-columns", partial(_survey, reader, choice.is_scaled, usual), spans)
     notes = _learn(choice, surveys)
     n_counted, n_fullest = (sum(getattr(each, name) for each in surveys) for name in ("n_counted", "n_fullest"))
-    needed = request.ks if isinstance(request.ks, int) else request.ks[-1] if request.ks else 2
-    if request.candidates is None and needed <= n_fullest < n_counted:
-        candidates = _lazy_array(partial(reader.fullest, most_gaps), spans, np.empty(0, np.bool_))
+    if request.candidates is None and is_restriction(n_fullest, n_counted, request.ks):
+        candidates = _lazy_array(partial(reader.fullest, usual), spans, np.empty(0, np.bool_))
         notes.append(fullest_note(table.height - n_fullest))
     elif candidates is not None and candidates.dtype == np.bool_:
         candidates = _lazy_array(partial(_marks, request.candidates), spans, candidates)
@@ -106,7 +107,6 @@ def read_folder_task(request: ClusterRequest, spans: Sequence[Span]) -> tuple[Ta
         fixed = dask.array.flatnonzero(_lazy_array(partial(_marks, request.fixed), spans, fixed)).compute()
 
     weights = None if request.weights is None else _lazy_array(reader.weights, spans, np.empty(0))
-    params = (GREAT_CIRCLE_KM if choice.metric == "haversine" else {}) | request.metric_params
     data = _lazy_data(reader, spans, reader.data(table))
     return Task(table, choice, data, choice.metric, params, weights, fixed, candidates, notes), reader, glimpses
 
@@ -120,7 +120,7 @@ def on_spans(name: str, function: Callable[..., Any], spans: Sequence[Span], *ar
     return outcomes
 
 
-def _survey(reader: Reader, is_scaled: bool, most_gaps: float, span: Span) -> _Survey:
+def _survey(reader: Reader, is_scaled: bool, usual: UsualGaps, span: Span) -> _Survey:
     table = span.table()
     frame, weights = reader.frame(table), reader.weights(table)
     data, moments = reader.preparation.data(frame, table), np.zeros((frame.width, 3))
@@ -130,7 +130,7 @@ def _survey(reader: Reader, is_scaled: bool, most_gaps: float, span: Span) -> _S
         sums[:] = shares.sum(), (shares * values).sum(), (shares * values**2).sum()
     worded = [feature.name for feature in reader.preparation.features if feature.levels is not None]
     categories = {name: frame[name].drop_nulls().unique().to_list() for name in worded}
-    n_fullest = np.count_nonzero(weights[count_gaps(frame) <= most_gaps])
+    n_fullest = np.count_nonzero(weights[usual.admit(frame, table)])
     return _Survey(moments, categories, frame.null_count().row(0), int(np.count_nonzero(weights)), int(n_fullest))
 
 

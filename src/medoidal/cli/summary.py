@@ -11,6 +11,7 @@ from rich.text import Text
 from medoidal.analysis.selection import Selection
 from medoidal.cli.errors import printable
 from medoidal.report.findings import Findings, figure
+from medoidal.tables.choosing import Choice
 from medoidal.tables.table import count
 
 _MOST_CLUSTERS, _MOST_COLUMNS, _WIDEST_CELL = 30, 30, 32
@@ -22,7 +23,7 @@ def print_summary(findings: Findings, to_stderr: bool) -> None:
     if not console.is_terminal:
         console.width = 100
     title = f"{findings.table.source}: {count(findings.table.height, 'row')} in {count(findings.k, 'cluster')}"
-    parts: list[RenderableType] = [_text(title, "bold"), "", _labelled(findings.how() + findings.quality())]
+    parts: list[RenderableType] = [_text(title, "bold"), "", _labelled(findings)]
     if findings.selection:
         parts += ["", *_choice_of_k(findings.selection, console.options.ascii_only)]
     parts += ["", _clusters(findings)]
@@ -46,12 +47,14 @@ def _cell(text: str) -> Text:
     return cell
 
 
-def _labelled(lines: Iterable[tuple[str, str]]) -> Table:
+def _labelled(findings: Findings) -> Table:
+    is_scaled = isinstance(findings.source, Choice) and findings.source.is_scaled
+    flags = {"Left out": " [--columns]", "Distance": " [--metric, --no-scale]" if is_scaled else " [--metric]"}
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
-    for label, text in lines:
-        grid.add_row(label, _text(text))
+    for label, text in findings.how() + findings.quality():
+        grid.add_row(label, _text(text).append(flags.get(label, ""), "dim"))
     return grid
 
 

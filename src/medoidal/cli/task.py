@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from medoidal.cli.files import read_options, spelling_of
+from medoidal.cli.gaps import UsualGaps, fullest_note, is_restriction
 from medoidal.cli.options import ClusterRequest
 from medoidal.tables.choosing import GREAT_CIRCLE_KM, Choice, Wishes, choose, read_marks, read_numbers
 from medoidal.tables.matrix import Matrix, find_matrix, looks_like_distances, row_numbers
 from medoidal.tables.reading import check_options, load_array, read_table
-from medoidal.tables.table import Table, TableError, count
+from medoidal.tables.table import Table, TableError
 
 
 @dataclass
@@ -75,8 +75,12 @@ def read_task(request: ClusterRequest) -> Task:
     choice = choose(table, wishes, reserved, weights)
     if choice.metric == "haversine":
         params = GREAT_CIRCLE_KM | params
-    if request.candidates is None and (candidates := _fullest_rows(choice.frame, weights, request.ks)) is not None:
-        choice.notes.append(fullest_note(len(candidates) - int(candidates.sum())))
+    if request.candidates is None and choice.preparation.form in ("table", "gaps"):
+        counted = np.ones(table.height, np.bool_) if weights is None else weights > 0
+        fullest = counted & UsualGaps.of(choice, table, params).admit(choice.frame, table)
+        if is_restriction(int(fullest.sum()), int(counted.sum()), request.ks):
+            candidates = fullest
+            choice.notes.append(fullest_note(int(counted.sum() - fullest.sum())))
     data = choice.preparation.data(choice.frame, table)
     return Task(table, choice, data, choice.metric, params, weights, fixed, candidates, table.notes + choice.notes)
 
@@ -109,28 +113,6 @@ def _array_of_distances(request: ClusterRequest) -> Matrix | None:
         return None
     check_options(read_options(request), ".npy", path.name)
     return Matrix(array)
-
-
-def _fullest_rows(frame: pl.DataFrame, weights: np.ndarray | None, ks: int | range | None) -> np.ndarray | None:
-    """The rows with no more gaps than is usual, unless that is all of them or too few.
-
-    A gap differs from nothing, so the emptier a row, the nearer it is to all others, and the worse it represents them.
-    """
-    if not any(values.has_nulls() for values in frame):
-        return None
-    gaps = count_gaps(frame)
-    counted = np.ones(len(gaps), np.bool_) if weights is None else weights > 0
-    fullest = counted & (gaps <= np.median(gaps))
-    needed = ks if isinstance(ks, int) else ks[-1] if ks else 2
-    return fullest if needed <= fullest.sum() < counted.sum() else None
-
-
-def count_gaps(frame: pl.DataFrame) -> np.ndarray:
-    return frame.select(pl.sum_horizontal(pl.all().is_null())).to_series().to_numpy()
-
-
-def fullest_note(n_ruled_out: int) -> str:
-    return f"Medoids come from the fullest rows, which rules out {count(n_ruled_out, 'row')} (--candidates all)."
 
 
 def _names(table: Table, given: Sequence[str]) -> list[str]:

@@ -157,9 +157,10 @@ def _complete(cells: Cells, values: pl.Series, kind: str) -> pl.Series:
 
 
 def is_yes_or_no(column: Column) -> bool:
-    return isinstance(dtype := column.values.dtype, pl.Enum) and set(dtype.categories.str.to_lowercase()) <= set(
-        _TRUTHS
-    )
+    if not isinstance(dtype := column.values.dtype, pl.Enum):
+        return False
+    truths = [_TRUTHS.get(level.lower()) for level in dtype.categories[:3]]
+    return None not in truths and len(set(truths)) == len(truths)
 
 
 def category_keys(text: pl.Series, match_case: bool) -> pl.Series:

@@ -69,6 +69,8 @@ def find_layout(head: Sequence[Record], options: ReadOptions) -> Layout:
         return Layout(width, None, first.line, notes)
 
     headings = first.fields
+    if options.header is None and not names_numbers(headings, below):
+        notes.append(f"The first row, from {quoted(headings[0])}, is taken for the columns' names (--no-header).")
     if len(headings) == width - 1 and not any(row[-1].strip() for row in below):
         headings = [*headings, ""]
     elif len(headings) == width - 1 > 1 and len({row[0] for row in below}) == len(below) > 1:

@@ -46,7 +46,7 @@ def plain_numbers(raw: pl.Series, missing: Collection[str]) -> tuple[pl.Series, 
 
 
 class WrittenNumbers:
-    """Each spelling's value with a decimal point and with a decimal comma, and its sign: a currency, percent or unit."""
+    """Each spelling's value with a decimal point and with a decimal comma, and its sign: a currency or unit."""
 
     question = "may have a decimal mark or a thousands separator. Say which mark is decimal: --decimal point or comma."
 
