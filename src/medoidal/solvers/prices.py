@@ -12,7 +12,7 @@ import numpy as np
 from medoidal.runtime.arrays import Floats, Indices, aligned, slices
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel
-from medoidal.runtime.lanes import LANES, load, load_some, maximum, minimum, multiply_add, store, to_float64
+from medoidal.runtime.lanes import LANES, load, load_some, maximum, minimum, multiply_add, prefetch, store, to_float64
 from medoidal.runtime.machine import require_memory
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.assignment import Assignment
@@ -98,7 +98,10 @@ def _add_terms(
     for index in range(len(rows)):
         source, own = rows[index] * block.shape[1] + left, labels[index] * sums.shape[1] + first_column
         d1, d2, weight = first[index], second[index], weights[index]
+        # The processor can't guess where the stripe goes on.
+        ahead = rows[index + 2 * (index + 2 < len(rows))] * block.shape[1] + left
         for column in range(0, width, LANES):
+            prefetch(block, ahead + column)
             costs = to_float64(load_some(block, source + column, width - column, 0.0))
             cost = minimum(maximum(costs, d1), d2) - d1
             store(sums, own + column, multiply_add(cost, weight, load(sums, own + column)))
