@@ -19,7 +19,11 @@ from tests.metrics.kinds import KINDS
 
 MODELS = Path(__file__).parent / "models"
 POINTS = np.random.default_rng(0).normal(size=(20, 3))
-TABLE = {"size": [1.5, None, 3, 9, 10], "kind": ["a", "c", None, "b", "b"], "day": [date(2024, 1, i + 1) for i in range(5)]}
+TABLE = {
+    "size": [1.5, None, 3, 9, 10],
+    "kind": ["a", "c", None, "b", "b"],
+    "day": [date(2024, 1, i + 1) for i in range(5)],
+}
 
 
 @pytest.fixture

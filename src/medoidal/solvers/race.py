@@ -16,7 +16,7 @@ from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
 
 # A neighbour's points are seldom won over, so they are drawn this much less often than a cluster's own.
-_NEIGHBOUR_ODDS = 0.3
+_NEIGHBOUR_ODDS = 0.5
 
 
 class Jury(NamedTuple):

@@ -62,13 +62,15 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     # Where clusters are small, the first and last rounds do with a third of each.
     few = max(space.n_allowed // (3 * k), 4) if effort else LANES
     scatter = Round(max(600, 15 * k), min(few, 12), 0, 0.5)
+    # With few medoids, a poor optimum isn't averaged away, and with cheap distances it costs little to look further.
+    look_further = k <= 30 and space.cost < _CHEAP
     size = max(1500, 60 * k)
     roam = Round(size, LANES, 16, 0.8, n_kicks, 250 * min(size, n), wanders=True)
-    place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=space.cost < _CHEAP)
+    place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=look_further)
     polish = Round(n, min(few, LANES), 32, 0.3)
     # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
     n_roams = int(np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started, 16))
-    n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and k <= 30 and space.cost < _CHEAP)
+    n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and look_further)
     roams = [roam._replace(n_entrants=48) if n_roams > 1 and i % 2 == 0 else roam for i in range(n_roams)]
     return [*[scatter] * (not started), *roams, *[place] * (effort > 0), polish]
 
@@ -144,7 +146,9 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     if not this.n_jurors:
         return allowed[chosen]
     homes, rest = now.labels[anchors], ~chosen
-    quotas = np.maximum(this.n_candidates - np.bincount(homes[chosen], minlength=k), 2)
+    # In many dimensions, one central cluster holds most of the rows that would serve others well.
+    shares = np.maximum(4 * k * np.bincount(homes, minlength=k) // (3 * len(allowed)), 1)
+    quotas = np.maximum(this.n_candidates * shares - np.bincount(homes[chosen], minlength=k), 2)
     if this.n_entrants * k < len(allowed):
         rest &= problem.rng.random(len(allowed)) < this.n_entrants * k / len(allowed)
     jury = Jury.of(now, points, counts)

@@ -10,7 +10,7 @@ import numpy as np
 from medoidal.metrics.base import Tiles
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only, slices
 from medoidal.runtime.compile import kernel
-from medoidal.runtime.lanes import at
+from medoidal.runtime.lanes import at, item_size, prefetch
 from medoidal.runtime.machine import fits_in_memory
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.assignment import assign
@@ -120,6 +120,7 @@ def _gather(
     out: Floats,
 ) -> None:
     """Copy tiles out of `matrix`: if it is `mirrored`, from each tile's rows or its columns, whichever are fewer."""
+    major, minor = matrix.strides[0] // item_size(matrix), matrix.strides[1] // item_size(matrix)
     offset = 0
     for tile in range(row_starts.size - 1):
         top, bottom = row_starts[tile], row_starts[tile + 1]
@@ -127,13 +128,17 @@ def _gather(
         across = width < bottom - top if mirrored else transposed
         # Against the grain, a few lines of the matrix at a time stay in cache.
         step = 16 if across else width + 1
+        row_step, column_step = (minor, major) if across else (major, minor)
+        lead = 1 + 128 // step
         for first in range(0, width, step):
             count = step if first + step < width else width - first
             for row in range(top, bottom):
-                point, target = np.uintp(at(rows, row)), offset + (row - top) * width + first
+                point, target = at(rows, row) * row_step, offset + (row - top) * width + first
+                later = at(rows, row + lead * (row + lead < bottom)) * row_step
                 for lane in range(count):
-                    candidate = np.uintp(at(columns, left + first + lane))
-                    out[np.uintp(target + lane)] = matrix[candidate, point] if across else matrix[point, candidate]
+                    candidate = at(columns, left + first + lane) * column_step
+                    prefetch(matrix, later + candidate)
+                    out[np.uintp(target + lane)] = at(matrix, point + candidate)
         offset += (bottom - top) * width
 
 

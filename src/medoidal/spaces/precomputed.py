@@ -43,7 +43,7 @@ def as_cost_matrix(X: Any) -> Array:
         raise ValueError(f"A condensed matrix has n(n-1)/2 entries for some n, but this one has {len(matrix)}")
     if matrix.dtype.kind == "b":
         return matrix.view(np.uint8)
-    if not matrix.dtype.isnative or matrix.dtype.char in "eg":
+    if not matrix.dtype.isnative or matrix.dtype.char in "eg" or any(step % matrix.itemsize for step in matrix.strides):
         return matrix.astype(np.float32 if matrix.itemsize <= 2 else np.float64)
     return matrix
 
