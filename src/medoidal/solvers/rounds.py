@@ -58,7 +58,7 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     n = space.n_points
     n_kicks = int(effort and max(k, 4))
     if (pairs := n * space.n_allowed) <= _ALL_PAIRS:
-        return [Round(n, space.n_allowed, 0, np.inf, n_kicks, max(pairs / 4, 1e5))]
+        return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, max(pairs / 4, 1e5))]
     # Where clusters are small, the first and last rounds do with a third of each.
     few = max(space.n_allowed // (3 * k), 4) if effort else LANES
     scatter = Round(max(600, 15 * k), min(few, 12), 0, 0.5)
