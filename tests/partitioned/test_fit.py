@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from medoidal import KMedoids, k_medoids, silhouette_score
 from medoidal.metrics import METRICS
@@ -143,19 +144,29 @@ def test_gower_learns_ranges_and_categories_from_all_partitions():
     np.testing.assert_allclose(model.transform(as_frame(table)).compute(), same.transform(table))
     assert model.inertia_ == pytest.approx(same.inertia_)
     assert model.inertia_ <= 1.002 * k_medoids(table, 5, metric="gower", random_state=0).loss
-    assert model.cluster_centers_.to_numpy().tolist() == same.cluster_centers_.to_numpy().tolist()
+    assert model.cluster_centers_.to_csv(index=False) == same.cluster_centers_.to_csv(index=False)
 
 
 @pytest.mark.parametrize("metric", sorted({kind: name for name, kind in METRICS.items()}.values()))
 def test_every_metric_is_fitted_as_it_is_locally(metric):
     rng, lengths = np.random.default_rng(0), (1, 0, 30, 69)
-    X = np.sort(rng.random((100, 2)), axis=0) * [1, 0.1]
+    X = np.sort(rng.random((100, 6)), axis=0) * (rng.random((100, 6)) < 0.7)
+    X = X[:, :2] if metric == "haversine" else X
     if METRICS[metric].startswith("strings"):
         X = pd.Series([f"{number:b}" for number in rng.integers(500, size=100)])
     lazy = as_frame(X, lengths) if isinstance(X, pd.Series) else as_array(X, lengths)
     found = k_medoids(lazy, 3, metric=metric, random_state=0)
     same = k_medoids(X, 3, metric=metric, init=found.medoids, max_iter=0)
     np.testing.assert_allclose(found.distances.compute(), same.distances, atol=1e-12)
+
+
+def test_a_function_and_sparse_chunks_work_as_they_do_locally():
+    X = blobs(100)
+    found = k_medoids(as_array(X, (30, 70)), 3, metric=lambda a, b: np.linalg.norm(a - b))
+    np.testing.assert_allclose(found.distances.compute(), distances_to(X, found.medoids).min(axis=1))
+    X = blobs().clip(0)
+    found = k_medoids(as_array(X).map_blocks(scipy.sparse.csr_array), 3)
+    np.testing.assert_allclose(found.distances.compute(), distances_to(X, found.medoids).min(axis=1), atol=1e-6)
 
 
 def test_clara_scores_its_samples_on_all_rows():

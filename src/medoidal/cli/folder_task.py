@@ -3,6 +3,7 @@
 The columns are chosen on an excerpt. Their scales and categories then come from all rows.
 """
 
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -162,15 +163,15 @@ def _read_span(read: Callable[[Table], Any], span: Span) -> Any:
 
 
 def _lazy_array(read: Callable[[Table], np.ndarray], spans: Sequence[Span], like: np.ndarray) -> Any:
-    blocks = zip(tasks("read-span", partial(_read_span, read), spans), spans, strict=True)
-    return dask.array.concatenate(
-        [dask.array.from_delayed(block, (span.length, *like.shape[1:]), like.dtype) for block, span in blocks]
-    )
+    name, rest = f"medoidal-read-{uuid.uuid4().hex}", like.shape[1:]
+    keys = [(name, number, *[0] * len(rest)) for number in range(len(spans))]
+    graph = {key: (partial(_read_span, read, span),) for key, span in zip(keys, spans, strict=True)}
+    return dask.array.Array(graph, name, (tuple(span.length for span in spans), *zip(rest)), meta=like[:0])
 
 
 def _lazy_data(reader: Reader, spans: Sequence[Span], like: Any) -> Any:
     if isinstance(like, np.ndarray):
         return _lazy_array(reader.data, spans, like)
-    from dask.dataframe import from_delayed
+    from dask.dataframe import from_map
 
-    return from_delayed(tasks("read-span", partial(_read_span, reader.data), spans), like[:0], verify_meta=False)
+    return from_map(partial(_read_span, reader.data), spans, meta=like[:0], enforce_metadata=False)

@@ -124,14 +124,14 @@ def _finish(space: PartitionedSpace, solution: Solution) -> Clustering:
     if n_shared := np.count_nonzero(nearest != np.arange(len(nearest))):
         labels = _with_own_labels(space.partitions, model)
         if not loss:
-            warn_of_coinciding(len(nearest), int(n_shared))
+            warn_of_coinciding(len(nearest), int(n_shared), stacklevel=8)
     return Clustering(model.medoids, labels, distances, loss, solution.n_iter, *certificate(solution, loss), model)
 
 
 def _with_own_labels(partitions: Partitions, model: Model) -> Any:
     """Labels where medoids coincide: each keeps its own, which only its row number can tell."""
     X, lengths = partitions.X, partitions.every_length
-    found = iter(partitions.read(partial(_label_block, model), partitions.offsets))
+    found = iter(partitions.read("label", partial(_label_block, model), partitions.offsets))
     empty = _label_block(model, partitions.like, 0)
     pieces = [next(found) if length else tasks("empty", empty.__getitem__, [slice(0)])[0] for length in lengths]
     if is_frame(X):

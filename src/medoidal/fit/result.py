@@ -64,9 +64,9 @@ def finish(space: Space, solution: Solution, limits: Limits | None = None) -> Cl
     return Clustering(medoids, labels, distances, loss, solution.n_iter, *certificate(solution, loss), model)
 
 
-def warn_of_coinciding(k: int, n_shared: int) -> None:
+def warn_of_coinciding(k: int, n_shared: int, stacklevel: int = 6) -> None:
     message = f"n_clusters={k} is more than the number of distinct rows, {k - n_shared}, so some medoids coincide."
-    warnings.warn(message, stacklevel=6)
+    warnings.warn(message, stacklevel=stacklevel)
 
 
 def certificate(solution: Solution, loss: float) -> tuple[float | None, float | None, str]:

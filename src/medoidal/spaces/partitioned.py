@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from dask.delayed import Delayed
 
-from medoidal.metrics.base import Metric, Rows
+from medoidal.metrics.base import Metric
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.clock import OutOfTime
 from medoidal.spaces.partitions import Partitions, run, tasks
@@ -27,10 +27,8 @@ class PartitionedSpace(ScannedSpace):
         self.n_points = self.n_candidates = self._n_allowed = int(partitions.starts[-1])
         (self.dtype, self.finest), self.cost = metric.precision(), metric.cost
         self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
-        self._rows = partitions.read(metric.encode)
-        if keep:
-            self._rows = partitions.keep(self._rows)
-        self._restrictions: list[Any] = [(None, None)] * len(self._rows)
+        self._kept = partitions.keep(partitions.read("encode", metric.encode)) if keep else None
+        self._restrictions: list[Any] = [(None, None)] * len(partitions.blocks)
 
     def restrict(self, restrictions: list[Delayed], n_allowed: int) -> None:
         """Take a lazy `Restriction` for each partition."""
@@ -54,8 +52,7 @@ class PartitionedSpace(ScannedSpace):
 
     def scan(self, visit: Callable[[RowSpace, int], Result]) -> list[Result]:
         name = getattr(visit, "func", visit).__name__.strip("_")
-        visitor = partial(_visit, self.metric, visit)
-        results = run(tasks(name, visitor, self._rows, self._restrictions, self.partitions.offsets))
+        results = run(self._tasks(name, partial(_visit, visit), self.partitions.offsets))
         if None in results:
             raise OutOfTime
         return [result for some in results for result in some]
@@ -64,33 +61,41 @@ class PartitionedSpace(ScannedSpace):
         """Fetch the space of some rows, from only the partitions that hold them."""
         distinct, order = np.unique(chosen, return_inverse=True)
         wanted = self.partitions.split(distinct)
-        pieces = tasks("fetch", partial(_fetch, self.metric), self._rows, self._restrictions, wanted)
+        pieces = self._tasks("fetch", RowSpace.subset, wanted)
         found = run([piece for piece, some in zip(pieces, wanted, strict=True) if len(some)])
         return RowSpace.stack(found).subset(order)
 
+    def _tasks(self, name: str, function: Callable[[RowSpace, Any], Any], arguments: list[Any]) -> list[Delayed]:
+        """Return `function(space of the partition, its argument)` for each, lazily."""
+        call = partial(_call_on_space, function, self.metric, self._kept is not None)
+        if self._kept is None:
+            return self.partitions.read(name, call, self._restrictions, arguments)
+        return tasks(name, call, self._kept, self._restrictions, arguments)
 
-def _local_space(metric: Metric, rows: Rows, restriction: Restriction) -> RowSpace:
-    space = RowSpace(metric, rows)
+
+def _call_on_space(
+    function: Callable[[RowSpace, Any], Any],
+    metric: Metric,
+    is_encoded: bool,
+    block: Any,
+    restriction: Restriction,
+    argument: Any,
+) -> Any:
+    space = RowSpace(metric, block if is_encoded else metric.encode(block))
     weights, allowed = restriction
     if weights is not None:
         space.weights = weights
     if allowed is not None:
         space.allowed = allowed
-    return space
+    return function(space, argument)
 
 
-def _visit(
-    metric: Metric, visit: Callable[[RowSpace, int], Result], rows: Rows, restriction: Restriction, offset: int
-) -> list[Result] | None:
+def _visit(visit: Callable[[RowSpace, int], Result], space: RowSpace, offset: int) -> list[Result] | None:
     """Return None past the deadline, which is no failure for the worker to log."""
     try:
-        return _local_space(metric, rows, restriction).scan(lambda part, start: visit(part, offset + start))
+        return space.scan(lambda part, start: visit(part, offset + start))
     except OutOfTime:
         return None
-
-
-def _fetch(metric: Metric, rows: Rows, restriction: Restriction, chosen: Indices) -> RowSpace:
-    return _local_space(metric, rows, restriction).subset(chosen)
 
 
 def _allowed(part: RowSpace, offset: int) -> Indices:

@@ -1,9 +1,9 @@
 """The partitions of a Dask collection, counted, and the running of tasks on them."""
 
-import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from numbers import Number
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 from dask.sizeof import sizeof
+from dask.task_spec import Alias, Task
 
 from medoidal.metrics.numbers import check_shape
 from medoidal.runtime.arrays import Indices, starts_of
@@ -72,10 +73,10 @@ class Partitions:
     def __init__(self, X: Any, summarise: Callable[[Any], Any]) -> None:
         """Count the rows, in a round that also gives the `summaries` of the partitions."""
         self.X, self.like = whole_rows(X), specimen(X)
-        self.every_block = list(np.ravel(self.X.to_delayed()) if not is_frame(X) else self.X.to_delayed())
-        counts = run(tasks("count", _Counter(self.like, summarise), self.every_block))
+        blocks = [_inlined(block) for block in (self.X.to_delayed() if is_frame(X) else self.X.to_delayed().flat)]
+        counts = run(tasks("count", partial(_count, self.like, summarise), blocks))
         self.every_length = [count.length for count in counts]
-        self.blocks = [block for block, count in zip(self.every_block, counts, strict=True) if count.length]
+        self.blocks = [block for block, count in zip(blocks, counts, strict=True) if count.length]
         counts = [count for count in counts if count.length]
         self.lengths = [count.length for count in counts]
         check_shape((sum(self.lengths), *self.like.shape[1:2], 1)[:2])
@@ -96,9 +97,10 @@ class Partitions:
                 raise renumbered(outcome.error, offset.__add__)
         return outcomes
 
-    def read(self, function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Delayed]:
+    def read(self, name: str, function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Delayed]:
         """Return `function(partition, *its arguments)` for each, lazily, refusing one that has changed."""
-        return tasks("read", _Reader(self.like, function), self.blocks, self.offsets, self._fingerprints, *arguments)
+        reader = partial(_read, self.like, function)
+        return tasks(name, reader, self.blocks, self.offsets, self._fingerprints, *arguments)
 
     def split(self, rows: Indices) -> list[Indices]:
         """Deal increasing row numbers to their partitions, as positions within each."""
@@ -109,9 +111,11 @@ class Partitions:
         """Fetch some rows as the user holds them."""
         distinct, order = np.unique(rows, return_inverse=True)
         wanted = self.split(distinct)
-        pieces = run([piece for piece, some in zip(self.read(take, wanted), wanted, strict=True) if len(some)])
+        pieces = run([piece for piece, some in zip(self.read("take", take, wanted), wanted, strict=True) if len(some)])
         if is_frame(self.X):
-            return take(sys.modules["dask.dataframe.dispatch"].concat(pieces), order)
+            from dask.dataframe.dispatch import concat
+
+            return take(concat(pieces), order)
         return np.concatenate(pieces)[order]
 
     def cut_alike(self, name: str, values: Any) -> list[Any]:
@@ -146,8 +150,9 @@ class Partitions:
 
     def __exit__(self, *_: object) -> None:
         # A traceback would otherwise keep them alive.
-        if self._kept and (client := _client()) is not None:
-            client.cancel(self._kept)
+        if (client := _client()) is not None:
+            for future in client.futures_of(self._kept):
+                future.release()
         self._kept = []
 
 
@@ -158,28 +163,31 @@ class _Count(NamedTuple):
     summary: Any = None
 
 
-class _Counter:
-    def __init__(self, like: Any, summarise: Callable[[Any], Any]) -> None:
-        self.like, self.summarise = like, summarise
+def _inlined(block: Delayed) -> Any:
+    """Return the task that reads a partition, if it stands alone, to be run within the task that uses it.
 
-    def __call__(self, block: Any) -> _Count:
-        if not (length := block.shape[0]):
-            return _Count(0)
-        summary = attempt(lambda: self.summarise(declared_columns(block, self.like)))
-        return _Count(length, max(sizeof(block), 8 * int(block.size)), _fingerprint(block), summary)
+    Dask would otherwise read ahead, filling the workers' memory, and move what it has read to an idle worker.
+    """
+    node = block.dask[block.key]
+    node = block.dask[node.target] if isinstance(node, Alias) else node
+    is_placed = any(layer.annotations for layer in getattr(block.dask, "layers", {}).values())
+    return node if isinstance(node, Task) and not node.dependencies and not is_placed else block
 
 
-class _Reader:
-    def __init__(self, like: Any, function: Callable[..., Any]) -> None:
-        self.like, self.function = like, function
+def _count(like: Any, summarise: Callable[[Any], Any], block: Any) -> _Count:
+    if not (length := block.shape[0]):
+        return _Count(0)
+    summary = attempt(lambda: summarise(declared_columns(block, like)))
+    return _Count(length, max(sizeof(block), 8 * int(block.size)), _fingerprint(block), summary)
 
-    def __call__(self, block: Any, offset: int, fingerprint: int, *arguments: Any) -> Any:
-        if _fingerprint(block) != fingerprint:
-            raise ValueError(
-                f"The partition of X that starts at row {offset} changed between two passes, as it may after a shuffle "
-                "or a random draw. Call X = X.persist() first, or write X to Parquet and read it back."
-            )
-        return self.function(declared_columns(block, self.like), *arguments)
+
+def _read(like: Any, function: Callable[..., Any], block: Any, offset: int, fingerprint: int, *arguments: Any) -> Any:
+    if _fingerprint(block) != fingerprint:
+        raise ValueError(
+            f"The partition of X that starts at row {offset} changed between two passes, as it may after a shuffle "
+            "or a random draw. Call X = X.persist() first, or write X to Parquet and read it back."
+        )
+    return function(declared_columns(block, like), *arguments)
 
 
 def _fingerprint(block: Any) -> int:
