@@ -2,8 +2,9 @@
 
 import os
 import pickle
+import subprocess
+import sys
 import time
-import warnings
 from functools import partial
 from itertools import pairwise
 
@@ -164,6 +165,8 @@ def test_a_function_and_sparse_chunks_work_as_they_do_locally():
     X = blobs(100)
     found = k_medoids(as_array(X, (30, 70)), 3, metric=lambda a, b: np.linalg.norm(a - b))
     np.testing.assert_allclose(found.distances.compute(), distances_to(X, found.medoids).min(axis=1))
+    with pytest.raises(ValueError, match=r"returned nan for rows 77 and \d+"):
+        k_medoids(as_array(X, (30, 70)), 3, metric=lambda a, b: np.nan if a[0] == X[77, 0] else 1.0)
     X = blobs().clip(0)
     found = k_medoids(as_array(X).map_blocks(scipy.sparse.csr_array), 3)
     np.testing.assert_allclose(found.distances.compute(), distances_to(X, found.medoids).min(axis=1), atol=1e-6)
@@ -237,6 +240,28 @@ def test_a_partition_that_lacks_a_column_is_named(metric):
     )
 
 
+def test_a_parquet_file_that_lacks_a_column_is_placed(tmp_path):
+    table = pd.DataFrame(blobs(30), columns=list("abcd"))
+    table.to_parquet(tmp_path / "0.parquet")
+    table.drop(columns="b").to_parquet(tmp_path / "1.parquet")
+    with pytest.raises(ValueError, match=r"X lacks a column in the partition that starts at row 30: .*'b'"):
+        k_medoids(dd.read_parquet(tmp_path), 2)
+
+
+def test_a_fit_without_a_cluster_leaves_the_settings_of_dask_alone():
+    fit = "medoidal.k_medoids(dask.array.arange(9, chunks=4), 2)"
+    script = f"import dask.array, medoidal; {fit}; import distributed; dask.config.get('distributed.comm'); {fit}"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_rows_too_many_to_keep_are_read_again_with_the_same_result(monkeypatch):
+    fit = partial(k_medoids, as_frame(mixed_table()), 4, metric="gower", sample_weight=np.arange(N) % 3, random_state=0)
+    kept = fit()
+    monkeypatch.setattr("medoidal.spaces.partitions.Partitions.are_small", lambda _: False)
+    read = fit()
+    assert (read.medoids.tolist(), read.loss) == (kept.medoids.tolist(), kept.loss)
+
+
 def test_rows_that_change_between_passes_are_refused():
     shuffled = as_array(blobs()).map_blocks(lambda block: np.random.default_rng().permutation(block))
     with pytest.raises(ValueError, match="changed between two passes"):
@@ -260,7 +285,7 @@ def test_other_functions_do_not_fetch_the_rows_unasked():
 
 def test_the_result_does_not_depend_on_the_scheduler():
     lazy = as_array(blobs())
-    with dask.config.set(scheduler="threads"), warnings.catch_warnings(action="ignore"):
+    with dask.config.set(scheduler="threads"):
         alone = k_medoids(lazy, 6, random_state=3)
     np.testing.assert_array_equal(k_medoids(lazy, 6, random_state=3).medoids, alone.medoids)
 

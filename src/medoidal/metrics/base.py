@@ -114,6 +114,10 @@ class Metric:
         """Check the user's data and return it as rows, without a copy where possible."""
         raise NotImplementedError
 
+    def encode_part(self, X: Any, first_row: int) -> Rows:
+        """As `encode`, for a metric whose rows carry their numbers in the whole."""
+        return self.encode(X)
+
     def prepare(self, rows: Rows, dtype: type) -> Any:
         """Return the working form of some rows, from which `fill` computes distances of `dtype`."""
         return rows

@@ -45,7 +45,10 @@ class Function(PairMetric):
         )
 
     def encode(self, X: Any) -> Rows:
-        return np.fromiter(map(Item._make, enumerate(as_items(X, "objects"))), object)
+        return self.encode_part(X, 0)
+
+    def encode_part(self, X: Any, first_row: int) -> Rows:
+        return np.fromiter(map(Item._make, enumerate(as_items(X, "objects"), first_row)), object)
 
     def pairs(self, points: Rows, medoids: Rows, rows: Indices, columns: Indices, out: Floats) -> None:
         function, keywords, found = self.function, self.keywords, []

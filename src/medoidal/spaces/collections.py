@@ -18,7 +18,7 @@ _ROW_NUMBER = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\brow (\d+)""")
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__") and hasattr(type(X), "ndim")
+    return type(X).__module__.startswith("dask.") and hasattr(type(X), "ndim")
 
 
 def is_frame(X: Any) -> bool:

@@ -27,7 +27,9 @@ class PartitionedSpace(ScannedSpace):
         self.n_points = self.n_candidates = self._n_allowed = int(partitions.starts[-1])
         (self.dtype, self.finest), self.cost = metric.precision(), metric.cost
         self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
-        self._kept = partitions.keep(partitions.read("encode", metric.encode)) if keep else None
+        self._kept = (
+            partitions.keep(partitions.read("encode", metric.encode_part, partitions.offsets)) if keep else None
+        )
         self._restrictions: list[Any] = [(None, None)] * len(partitions.blocks)
 
     def restrict(self, restrictions: list[Delayed], n_allowed: int) -> None:
@@ -68,9 +70,10 @@ class PartitionedSpace(ScannedSpace):
     def _tasks(self, name: str, function: Callable[[RowSpace, Any], Any], arguments: list[Any]) -> list[Delayed]:
         """Return `function(space of the partition, its argument)` for each, lazily."""
         call = partial(_call_on_space, function, self.metric, self._kept is not None)
+        others = self.partitions.offsets, self._restrictions, arguments
         if self._kept is None:
-            return self.partitions.read(name, call, self._restrictions, arguments)
-        return tasks(name, call, self._kept, self._restrictions, arguments)
+            return self.partitions.read(name, call, *others)
+        return tasks(name, call, self._kept, *others)
 
 
 def _call_on_space(
@@ -78,10 +81,11 @@ def _call_on_space(
     metric: Metric,
     is_encoded: bool,
     block: Any,
+    offset: int,
     restriction: Restriction,
     argument: Any,
 ) -> Any:
-    space = RowSpace(metric, block if is_encoded else metric.encode(block))
+    space = RowSpace(metric, block if is_encoded else metric.encode_part(block, offset))
     weights, allowed = restriction
     if weights is not None:
         space.weights = weights

@@ -1,5 +1,6 @@
 """The partitions of a Dask collection, counted, and the running of tasks on them."""
 
+import math
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -18,9 +19,6 @@ from medoidal.runtime.arrays import Indices, starts_of
 from medoidal.runtime.machine import free_memory
 from medoidal.runtime.threads import use_threads
 from medoidal.spaces.collections import declared_columns, is_dask, is_frame, renumbered, specimen, take, whole_rows
-
-# Dask warns of a graph above 10 MB, which a sample of wide rows is. Scattered instead, it would die with its worker.
-_QUIET = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
 
 
 def tasks(name: str, function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Delayed]:
@@ -42,13 +40,18 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def run(lazy: Sequence[Delayed]) -> list[Any]:
     """One round: compute on the current client or, without one, on Dask's own threads."""
-    with dask.config.set(_QUIET):
+    with _large_graphs():
         return list(dask.compute(*lazy, optimize_graph=False, traverse=False))
 
 
 def _client() -> Any:
     """The `distributed` client that `run` uses, if any."""
     return getattr(dask.base.get_scheduler(), "__self__", None)
+
+
+def _large_graphs() -> Any:
+    """Dask warns of a graph above 10 MB, as a sample of wide rows is. Scattered, it would be lost with its worker."""
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"} if _client() else {})
 
 
 class Refusal(NamedTuple):
@@ -74,12 +77,12 @@ class Partitions:
         """Count the rows, in a round that also gives the `summaries` of the partitions."""
         self.X, self.like = whole_rows(X), specimen(X)
         blocks = [_inlined(block) for block in (self.X.to_delayed() if is_frame(X) else self.X.to_delayed().flat)]
-        counts = run(tasks("count", partial(_count, self.like, summarise), blocks))
+        counts = run(tasks("count", partial(_count, self.like, summarise), map(_guarded, blocks)))
         self.every_length = [count.length for count in counts]
         self.blocks = [block for block, count in zip(blocks, counts, strict=True) if count.length]
         counts = [count for count in counts if count.length]
         self.lengths = [count.length for count in counts]
-        check_shape((sum(self.lengths), *self.like.shape[1:2], 1)[:2])
+        check_shape((sum(self.lengths), math.prod(self.like.shape[1:])))
         self.starts = starts_of(np.array(self.lengths))
         self.summaries = self.accept([count.summary for count in counts])
         self.n_bytes = sum(count.n_bytes for count in counts)
@@ -133,7 +136,7 @@ class Partitions:
 
     def keep(self, lazy: list[Delayed]) -> list[Delayed]:
         """Hold results on the workers. Dask computes them again if a worker is lost."""
-        with dask.config.set(_QUIET):
+        with _large_graphs():
             kept = list(dask.persist(*lazy, optimize_graph=False, traverse=False))
         self._kept += kept
         return kept
@@ -174,7 +177,21 @@ def _inlined(block: Delayed) -> Any:
     return node if isinstance(node, Task) and not node.dependencies and not is_placed else block
 
 
+def _guarded(block: Any) -> Any:
+    return Task(None, _read_or_refuse, partial(block)) if isinstance(block, Task) else block
+
+
+def _read_or_refuse(read: Callable[[], Any]) -> Any:
+    try:
+        return read()
+    except KeyError as error:
+        # This is all that Dask says of a file without one of the first file's columns.
+        return Refusal(ValueError(f"X lacks a column in the partition that starts at row 0: {error}"))
+
+
 def _count(like: Any, summarise: Callable[[Any], Any], block: Any) -> _Count:
+    if isinstance(block, Refusal):
+        return _Count(1, summary=block)
     if not (length := block.shape[0]):
         return _Count(0)
     summary = attempt(lambda: summarise(declared_columns(block, like)))
