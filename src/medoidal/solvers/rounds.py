@@ -26,7 +26,7 @@ from medoidal.spaces.base import Space
 from medoidal.spaces.matrix import stored_if_cheaper
 
 # Up to this many pairs, one round over all of them is quicker than several over shortlists.
-_ALL_PAIRS = 400_000
+_ALL_PAIRS = 600_000
 # A last round that gains more than this share of the loss is played again.
 _WORTH_REPEATING = 4e-4
 # In nanoseconds: below this, a distance costs less than the search spends on it.
@@ -57,19 +57,19 @@ class Round(NamedTuple):
 def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     n = space.n_points
     n_kicks = int(effort and max(k, 4))
-    if (pairs := n * space.n_allowed) <= _ALL_PAIRS:
-        return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, max(pairs / 4, 1e5))]
+    if _is_small(space):
+        return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, 1e5)]
     # Where clusters are small, the first and last rounds do with a third of each.
     few = max(space.n_allowed // (3 * k), 4) if effort else LANES
-    scatter = Round(max(600, 15 * k), min(few, 12), 0, 0.5)
+    scatter = Round(max(min(n // 3, 600), 15 * k), min(few, 12), 0, 0.5)
     # With few medoids, a poor optimum isn't averaged away, and with cheap distances it costs little to look further.
-    look_further = k <= 30 and space.cost < _CHEAP
+    look_further = k <= 30 and space.cost < _CHEAP and n > 2500
     size = max(1500, 60 * k)
     roam = Round(size, LANES, 16, 0.8, n_kicks, 250 * min(size, n), wanders=True)
     place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=look_further)
     polish = Round(n, min(few, LANES), 32, 0.3)
     # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
-    n_roams = int(np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started, 16))
+    n_roams = int(np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16))
     n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and look_further)
     roams = [roam._replace(n_entrants=48) if n_roams > 1 and i % 2 == 0 else roam for i in range(n_roams)]
     return [*[scatter] * (not started), *roams, *[place] * (effort > 0), polish]
@@ -79,7 +79,7 @@ def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solu
     """Improve on `start`, or on random medoids. With no `effort`, stop at the first local optimum."""
     given = problem.space
     medoids = random_start(problem) if start is None else start
-    if given.n_points * given.n_allowed > _ALL_PAIRS and (merged := merge_repeats(given, medoids)):
+    if not _is_small(given) and (merged := merge_repeats(given, medoids)):
         smaller = replace(problem, space=merged.space, fixed=merged.positions(problem.fixed))
         solution = _follow_plan(smaller, merged.positions(medoids), effort, start is not None)
         solution = solution._replace(medoids=merged.ids[solution.medoids])
@@ -110,6 +110,10 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
         if best.loss == 0 or (n_iter >= len(plan) and settled):
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
+
+
+def _is_small(space: Space) -> bool:
+    return space.n_points * space.n_allowed <= _ALL_PAIRS
 
 
 def _takes_all(space: Space, k: int, this: Round) -> bool:
