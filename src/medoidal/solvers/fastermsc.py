@@ -21,6 +21,9 @@ from medoidal.spaces.base import Space
 from medoidal.spaces.matrix import MatrixSpace, stored_if_cheaper
 
 _MOST_SHORTLIST_COSTS = 1 << 25
+# Up to this many clusters, descents are quick enough to try more of them.
+_FEW_CLUSTERS = 30
+_N_RESTARTS = 4
 
 
 def solve(problem: Problem, start: Indices | None) -> Solution:
@@ -35,10 +38,12 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
         space = space if np.quantile(divisors, 0.1) > 16 * space.finest else space.precise()
     # Under a time limit, storing the matrix could use it up.
     problem = replace(problem, space=space if problem.clock.limited else stored_if_cheaper(space))
-    return _swap_until_clean(problem, _best_start(problem) if start is None else start)
+    if start is not None:
+        return _swap_until_clean(problem, start, restart=False)
+    return _swap_until_clean(problem, _best_start(problem), restart=problem.k <= _FEW_CLUSTERS)
 
 
-def _swap_until_clean(problem: Problem, medoids: Indices) -> Solution:
+def _swap_until_clean(problem: Problem, medoids: Indices, restart: bool) -> Solution:
     space, clock, n_fixed = problem.space, problem.clock, len(problem.fixed)
     shares = space.weights / space.weights.sum()
     prices = RatioPrices(space, shares, problem.k, clock)
@@ -52,18 +57,33 @@ def _swap_until_clean(problem: Problem, medoids: Indices) -> Solution:
             return Solution(medoids, n_iter, "time_limit", objective=ratio)
         table = prices.table(medoids, n_fixed)
         if table.min() < -tolerance(space.dtype):
-            columns, start = _shortlist(space, table, medoids, now)
+            columns, start = _shortlist(space, table, medoids, now, 64)
             found, now = descend(space.block(space.points, columns), shares, start, now, n_fixed, clock)
+        elif restart:
+            columns, start = _shortlist(space, table, medoids, now, 160)
+            found, now = _restart(problem, space.block(space.points, columns), shares, start, now)
+            restart = False
         if not now.ratio(shares) < ratio:
             return Solution(medoids, n_iter, objective=ratio)
         medoids = columns[found]
     return Solution(medoids, problem.max_iter, "max_iter", objective=now.ratio(shares))
 
 
-def _shortlist(space: Space, table: Floats, medoids: Indices, now: Ranking) -> tuple[Indices, Indices]:
+def _restart(problem: Problem, block: Floats, shares: Floats, start: Indices, now: Ranking) -> tuple[Indices, Ranking]:
+    """Descend from random columns, which are all good candidates by now. Return the best of that and `start`."""
+    fixed = start[: len(problem.fixed)]
+    free = np.setdiff1d(np.arange(block.shape[1]), fixed)
+    starts = [np.concatenate((fixed, problem.rng.permutation(free)))[: problem.k] for _ in range(_N_RESTARTS)]
+    found = parallel_map(
+        lambda at: descend(block, shares, at, Ranking.of(block, at), len(fixed), problem.clock), starts
+    )
+    return min([(start, now), *found], key=lambda each: each[1].ratio(shares))
+
+
+def _shortlist(space: Space, table: Floats, medoids: Indices, now: Ranking, least: int) -> tuple[Indices, Indices]:
     """The medoids, each one's best successor and the cheapest candidates; and the medoids' positions among those."""
     best = table.min(axis=0)
-    wanted = 64 + min(3 * len(table), 4 * int(np.count_nonzero(best < 0)))
+    wanted = least + min(3 * len(table), 4 * int(np.count_nonzero(best < 0)))
     size = min(wanted, max(_MOST_SHORTLIST_COSTS // space.n_points, 16), len(best))
     places = np.concatenate((best.argpartition(size - 1)[:size], table.argmin(axis=1)))
     candidates = np.union1d(space.allowed[places], medoids)
@@ -102,5 +122,5 @@ def _starts(problem: Problem, points: Indices) -> list[Indices]:
     costs = space.block(points[draw(np.ones(len(points)), 16, rng)], free)
     remote = free[costs.min(axis=0).argsort(kind="stable")[-n_free:]]
     crowds = [free[row.argsort(kind="stable")[:n_free]] for row in costs[rng.integers(len(costs), size=2)]]
-    given = [remote, crowds[0], crowds[1][: n_free // 2], *[free[:0]] * (5 if problem.k <= 30 else 1)]
+    given = [remote, crowds[0], crowds[1][: n_free // 2], *[free[:0]] * (3 if problem.k <= _FEW_CLUSTERS else 1)]
     return [random_start(problem, np.concatenate((fixed, some))) for some in given]

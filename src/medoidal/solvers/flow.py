@@ -17,6 +17,8 @@ from medoidal.spaces.base import Space
 # A flow over this many arcs is quicker than working out which are needed.
 _FEW_ARCS = 600
 _SAMPLE_STEP = 6
+_SURVEYED_ARCS = 1 << 19
+_EVERYTHING = float(np.finfo(np.float64).max)
 # The solver takes whole numbers, and multiplies them by the number of nodes more than once.
 _COST_STEPS = 2.0**40
 
@@ -78,16 +80,11 @@ def allot(space: Space, medoids: Indices, limits: Limits, prices: Floats | None 
 
 def _solve(costs: Floats, limits: Limits, guess: Floats | None) -> tuple[Indices, Floats, int]:
     """Return the labels, their prices, and the number of arcs that flows were run on."""
-    (n, k), n_arcs = costs.shape, 0
+    k, n_arcs = costs.shape[1], 0
     prices, (nearest, paid, margins, excess) = _rough_prices(costs, limits, guess)
-    n_doubtful, reach = 4 * int(abs(excess).sum()) + 8 * k, 0.0
+    n_options = 4 * int(abs(excess).sum()) + 8 * k
     while True:
-        if n * k <= _FEW_ARCS or n_doubtful >= 64 * n:
-            reach = np.finfo(np.float64).max
-        else:
-            finite = margins[margins < np.inf]
-            rank = min(n_doubtful, len(finite) - 1)
-            reach = max(np.partition(finite, rank)[rank], 2 * reach) if len(finite) else 0.0
+        reach = _reach(costs, prices, paid, n_options)
         doubtful = np.flatnonzero(margins <= reach)
         rows, clusters = np.nonzero(costs[doubtful] + prices - paid[doubtful, None] <= reach)
         labels = nearest.copy()
@@ -98,9 +95,19 @@ def _solve(costs: Floats, limits: Limits, guess: Floats | None) -> tuple[Indices
         if found is not None:
             labels[doubtful], rounding = found
             proof = _prices_for(costs, labels, limits, prices, rounding)
-            if proof is not None or reach == np.finfo(np.float64).max:
+            if proof is not None or reach == _EVERYTHING:
                 return labels, prices if proof is None else proof, n_arcs
-        n_doubtful *= 3
+        n_options = 3 * max(n_options, len(rows) - len(doubtful))
+
+
+def _reach(costs: Floats, prices: Floats, paid: Floats, n_options: int) -> float:
+    """How far above what they pay the points must look to have about `n_options` other clusters among them."""
+    step = costs.size // _SURVEYED_ARCS + 1
+    extra = (costs[::step] + prices - paid[::step, None]).ravel()
+    rank = len(paid[::step]) + n_options // step
+    if costs.size <= _FEW_ARCS or rank >= len(extra):
+        return _EVERYTHING
+    return min(float(np.partition(extra, rank)[rank]), _EVERYTHING)
 
 
 class _Choice(NamedTuple):

@@ -110,7 +110,7 @@ def _search_sample(problem: Problem, limits: Limits, start: Indices) -> Indices:
     """Swap from `start` and then from other starts, within the budget, on a stored sample of the points."""
     whole, rng, k = problem.space, problem.rng, problem.k
     size = min(max(_SAMPLE_POINTS, 20 * k), 4000)
-    if size < whole.n_points < 20 * k:
+    if size < min(whole.n_points, 20 * k):
         return start
     points = draw(np.ones(whole.n_points), size, rng)
     allowed = whole.allowed[draw(1 + 1e9 * np.isin(whole.allowed, points), size, rng)]
