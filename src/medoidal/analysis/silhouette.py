@@ -112,7 +112,7 @@ def score_quickly(space: Space, labelings: Sequence[Indices], marked: list[Array
     """Score all rows if that is quick, and else one sample that is common to the clusterings."""
     _require_square(space)
     affordable = math.isqrt(int(_BUDGET / max(space.cost, 1)))
-    size = max(affordable if space.n_points <= affordable else affordable // 2, _ALWAYS_EXACT, 8 * len(marked[-1]))
+    size = max(affordable if space.n_points <= affordable else affordable // 2, _ALWAYS_EXACT, 20 * len(marked[-1]))
     return score_panel(space, Panel.drawn(space.weights, labelings, size, rng), labelings, marked)
 
 

@@ -43,6 +43,7 @@ class ProfileDisplay(Display):
             ax.plot(clusters, spread["max_distance"], marker="v", label="largest to the medoid", **marks)
             ax.plot(clusters, spread["separation"], marker="o", mfc="none", label="medoid to the next medoid", **marks)
             ax.margins(y=0.2)
+            ax.set_xlim(-0.6, k - 0.4)
             ax.legend(ncols=3, frameon=False, loc="upper center", fontsize=8)
             ax.set_ylabel("distance")
             ax.set_title("How tight the clusters are, and how far apart", loc="left")

@@ -49,9 +49,11 @@ class SilhouetteDisplay(Display):
         ax.axvline(self.mean, color=INK, linewidth=1, linestyle="--")
 
         middles, bottom = tops + heights / 2, tops[-1] + heights[-1] + gap
-        lines = 4.5 * ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi
-        named = np.unique((middles * lines / bottom).astype(np.intp), return_index=True)[1]
-        named = named[np.diff(middles[named], prepend=-1) > 0.6 * bottom / lines]
+        # As many clusters are named as have room for a line of text.
+        n_lines, named = 7 * ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi, [0]
+        for cluster in range(1, k):
+            if middles[cluster] - middles[named[-1]] > bottom / n_lines:
+                named.append(cluster)
         ax.set_yticks(middles[named], [f"{c}  (n = {self.sizes[c]:,}; {self.means[c]:.2f})" for c in named], size=8)
         ax.set(xlim=(min(widths.min(), 0) - 0.02, 1), ylim=(bottom, -gap), xlabel="silhouette")
         ax.set_ylabel("cluster (rows; mean silhouette)")
