@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -48,6 +49,14 @@ def test_a_tall_table_gives_the_same_profiles_from_disk(run, monkeypatch):
     summary = run("cluster customers.csv -k 4").stdout
     monkeypatch.setattr("medoidal.tables.choosing._TALL", 10)
     assert run("cluster customers.csv -k 4 --save m").stdout == summary
+
+
+def test_sampled_profiles_are_near_the_full_ones(run, monkeypatch):
+    write("t.csv", "x,kind\n" + "".join(f"{i % 7},a\n" for i in range(900)) + "90,b\n" * 100)
+    monkeypatch.setattr("medoidal.report.findings._CONTRAST_ROWS", 600)
+    summary = run("cluster t.csv -k 2").stdout
+    assert "against all rows; from a sample" in summary
+    assert re.search(r"kind = b \(100% vs (9|10|11)%\)", summary)
 
 
 def test_every_format_gives_the_same_clusters(cluster, folder):

@@ -26,6 +26,7 @@ from medoidal.runtime.clock import Clock
 from medoidal.runtime.threads import use_threads
 from medoidal.spaces import make_space
 from medoidal.spaces.base import Space
+from medoidal.spaces.rows import RowSpace
 from medoidal.tables.choosing import Choice
 from medoidal.tables.table import TableError, count
 from medoidal.tables.writing import check_format
@@ -46,6 +47,7 @@ def run(request: ClusterRequest) -> None:
         with collecting_warnings() as warnings:
             space, clustering, selection = _fit(task, request.ks, options)
         tell(warnings)
+        return_freed_memory()
         fitted, conditions = Fitted.on(space, clustering), conditions_of(request, task)
         findings = Findings(
             task.table, task.source, options, fitted, clustering, selection, conditions, task.notes + warnings
@@ -85,9 +87,17 @@ def _fit(task: Task, ks: int | range | None, options: Options) -> tuple[Space, C
         if (largest := ks if isinstance(ks, int) else ks[-1]) > space.n_points:
             raise TableError(f"{task.table.source} has {count(space.n_points, 'row')}, too few for -k {largest}.")
         if isinstance(ks, int):
-            return space, fit_space(space, ks, options, fixed, clock), None
+            clustering = fit_space(space, ks, options, fixed, clock)
+            return _lighter(space), clustering, None
         selection = select_in_space(space, ks, options, fixed, clock)
-        return space, selection.best, selection
+        return _lighter(space), selection.best, selection
+
+
+def _lighter(space: Space) -> Space:
+    """The same rows, without the working copy of them that the search made."""
+    if isinstance(space, RowSpace) and isinstance(space.rows, np.ndarray):
+        return space.subset(slice(0, space.n_points))
+    return space
 
 
 def usual_ks(space: Space, n_fixed: int, options: Options) -> int | range:

@@ -81,7 +81,8 @@ def _choice_of_k(selection: Selection, ascii_only: bool) -> Iterator[RenderableT
 
 def _clusters(findings: Findings) -> Table:
     described = any(cluster["distinctive"] for cluster in findings.clusters)
-    last = "what sets it apart (against all rows)" if described else "mean distance"
+    basis = "against all rows; from a sample" if findings.are_contrasts_sampled else "against all rows"
+    last = f"what sets it apart ({basis})" if described else "mean distance"
     table = _table(["cluster", "rows", "share", "silhouette", last], left=[4] if described else [])
     for cluster in findings.clusters[:_MOST_CLUSTERS]:
         silhouette = f"{cluster['silhouette']:.2f}".replace("nan", "–")

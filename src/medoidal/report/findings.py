@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from medoidal.analysis.contrasts import Contrast, contrasts_of
@@ -27,6 +28,7 @@ _DISTANCES = {
 }
 _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "boolean": "Yes or no", "text": "Text"}
 _MOST_NAMES = 30
+_CONTRAST_ROWS = 200_000
 
 
 @dataclass
@@ -66,11 +68,18 @@ class Findings:
         if isinstance(self.source, Matrix) or self.source.preparation.form == "strings":
             return []
         labels, weights = self.fitted.labels, self.fitted.space.weights
-        return [
-            each
-            for values in self.source.columns()
-            for each in contrasts_of(values.to_frame(), labels, weights, self.k)
-        ]
+        if not self.are_contrasts_sampled:
+            return contrasts_of(pl.DataFrame(list(self.source.columns())), labels, weights, self.k)
+        # Small clusters are taken whole.
+        chances = np.minimum(_CONTRAST_ROWS / self.k / self.fitted.sizes, 1)[labels]
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances)
+        frame = pl.DataFrame([values[rows] for values in self.source.columns()])
+        return contrasts_of(frame, labels[rows], weights[rows] / chances[rows], self.k)
+
+    @property
+    def are_contrasts_sampled(self) -> bool:
+        weights = self.fitted.space.weights
+        return len(weights) > _CONTRAST_ROWS and weights.min() == weights.max()
 
     @cached_property
     def clusters(self) -> list[dict[str, Any]]:

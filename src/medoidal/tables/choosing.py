@@ -78,8 +78,16 @@ def choose(table: Table, wishes: Wishes, reserved: dict[int, str], weights: np.n
         sorted(wishes.spelling.missing),
         wishes.spelling.match_case,
     )
-    frame = pl.DataFrame([column.values.alias(name) for name, column in named.items()])
+    frame = pl.DataFrame([_compact(column).alias(name) for name, column in named.items()])
     return Choice(preparation, metric, frame, is_scaled, left_out, _notes(named) + describe_gaps(frame))
+
+
+def _compact(column: Column) -> pl.Series:
+    """A tall column of counts needs a quarter of the room as small integers."""
+    if column.kind != "number" or len(column.values) <= _TALL or column.values.has_nulls():
+        return column.values
+    small = column.values.cast(pl.Int16, strict=False)
+    return small if small.eq_missing(column.values).all() else column.values
 
 
 def _select(table: Table, wishes: Wishes, reserved: dict[int, str]) -> tuple[dict[int, Column], dict[int, str]]:
@@ -144,9 +152,11 @@ def _evident_reasons(table: Table, positions: Collection[int]) -> dict[int, str]
     if set(RESULT_COLUMNS) <= set(table.names):
         earlier = [i for i in positions if table.names[i].rstrip("0123456789").removesuffix("_") in RESULT_COLUMNS]
         reasons = dict.fromkeys(earlier, "an earlier result")
-    for position, raw in table.columns([i for i in positions if roles.is_named_as_code(table.names[i])]):
-        if roles.is_identifier(table.names[position], raw):
-            reasons[position] = "identifier"
+    if codes := sorted(i for i in positions if roles.is_named_as_code(table.names[i])):
+        sample = pl.concat(piece.parse(codes) for piece in table.pieces[:: len(table.pieces) // 8 + 1])
+        for position, raw in zip(codes, sample, strict=True):
+            if roles.is_identifier(table.names[position], raw):
+                reasons[position] = "identifier"
     return reasons
 
 

@@ -18,7 +18,7 @@ from medoidal.tables.pieces import Piece, frame_piece, frame_pieces
 MAX_COLUMNS = 50_000
 MAX_CELL_LENGTH = 1_000_000
 
-CELLS_AT_ONCE = 5_000_000
+CELLS_AT_ONCE = 7_000_000
 
 
 class TableError(ValueError):
