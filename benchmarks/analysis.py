@@ -62,13 +62,17 @@ def _fastermsc_scores(matrix, k, seeds):
 
 
 def selection(arguments):
-    X, digits = load(arguments, "optdigits")
-    table = Comparison("select_k over 2..20, against the matrix and kmedoids.dynmsc", "10×")
-    ours = warm(lambda seed: select_k(X, range(2, 21), random_state=seed), lambda _: 1, arguments.seeds)
+    X = load(arguments, "optdigits")[0]
+
+    def loss_of(result):
+        return _shortfall(silhouette_samples(X, result.labels))
+
+    table = Comparison("select_k over 2..20, against the matrix and kmedoids.dynmsc; the loss is 1 − silhouette", "10×")
+    ours = warm(lambda seed: select_k(X, range(2, 21), random_state=seed).best, loss_of, arguments.seeds)
     peer = score(
-        lambda seed: kmedoids.dynmsc(peers.euclidean_matrix(X).T, 20, random_state=seed), lambda _: 1, arguments.seeds
+        lambda seed: kmedoids.dynmsc(peers.euclidean_matrix(X).T, 20, random_state=seed), loss_of, arguments.seeds
     )
-    table.add(f"optdigits, {len(set(digits))} digits", ours, peer)
+    table.add("optdigits", ours, peer)
     table.close()
     print("\n| data | range | true k | recommended | peaks of the silhouette | time |\n" + "| --- " * 6 + "|")
     for name, ks in [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices, weighted_sum
+from medoidal.runtime.arrays import Array, Floats, Indices, group, weighted_sum
 from medoidal.runtime.compile import kernel
 from medoidal.runtime.machine import require_memory
 from medoidal.spaces.base import Space
@@ -81,13 +81,13 @@ def allot(space: Space, medoids: Indices, limits: Limits, prices: Floats | None 
 def _solve(costs: Floats, limits: Limits, guess: Floats | None) -> tuple[Indices, Floats, int]:
     """Return the labels, their prices, and the number of arcs that flows were run on."""
     k, n_arcs = costs.shape[1], 0
-    prices, (nearest, paid, margins, excess) = _rough_prices(costs, limits, guess)
-    n_options = 4 * int(abs(excess).sum()) + 8 * k
+    prices, choice = _rough_prices(costs, limits, guess)
+    n_options, n_bridges = 4 * int(abs(choice.excess).sum()) + 8 * k, 0
     while True:
-        reach = _reach(costs, prices, paid, n_options)
-        doubtful = np.flatnonzero(margins <= reach)
-        rows, clusters = np.nonzero(costs[doubtful] + prices - paid[doubtful, None] <= reach)
-        labels = nearest.copy()
+        reach = _reach(costs, prices, choice.paid, n_options)
+        doubtful, options = _options(costs, prices, choice, reach, n_bridges)
+        rows, clusters = np.nonzero(options)
+        labels = choice.labels.copy()
         labels[doubtful] = k
         settled = np.bincount(labels, minlength=k + 1)[:k]
         n_arcs += len(rows)
@@ -97,7 +97,8 @@ def _solve(costs: Floats, limits: Limits, guess: Floats | None) -> tuple[Indices
             proof = _prices_for(costs, labels, limits, prices, rounding)
             if proof is not None or reach == _EVERYTHING:
                 return labels, prices if proof is None else proof, n_arcs
-        n_options = 3 * max(n_options, len(rows) - len(doubtful))
+        n_options = max(3 * n_options, len(rows) - len(doubtful))
+        n_bridges = n_options // k**2
 
 
 def _reach(costs: Floats, prices: Floats, paid: Floats, n_options: int) -> float:
@@ -118,6 +119,23 @@ class _Choice(NamedTuple):
     margins: Floats
     """How much more the next best cluster would cost."""
     excess: Indices
+
+
+def _options(costs: Floats, prices: Floats, choice: _Choice, reach: float, n_bridges: int) -> tuple[Indices, Array]:
+    """The points in doubt, and a mask of the clusters that each may join: those within `reach` of what it pays.
+
+    A few points may have to cross a gap that the rough prices know nothing of, so the `n_bridges` cheapest moves from
+    each cluster to each other are options too.
+    """
+    if not n_bridges:
+        doubtful = np.flatnonzero(choice.margins <= reach)
+        return doubtful, costs[doubtful] + prices - choice.paid[doubtful, None] <= reach
+    options, (order, starts) = np.empty(costs.shape, np.bool_), group(choice.labels, len(prices))
+    for rows in filter(len, np.split(order, starts[1:-1])):
+        extra, rank = costs[rows] + prices - choice.paid[rows, None], min(n_bridges, len(rows)) - 1
+        options[rows] = extra <= np.clip(np.partition(extra, rank, axis=0)[rank], reach, _EVERYTHING)
+    doubtful = np.flatnonzero(options.sum(axis=1) > 1)
+    return doubtful, options[doubtful]
 
 
 def _choose(costs: Floats, prices: Floats, limits: Limits) -> _Choice:
