@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 @contextmanager
 def tuned() -> Iterator[None]:
     # Polars' allocator holds freed memory for a second or more, which is just when the fit needs it.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:50,muzzy_decay_ms:0")
+    # Ours go last, since a parent process that imported Polars hands down its settings.
+    inherited = os.environ.get("_RJEM_MALLOC_CONF")
+    os.environ["_RJEM_MALLOC_CONF"] = ",".join(filter(None, [inherited, "dirty_decay_ms:50,muzzy_decay_ms:0"]))
     # Imports make a great many objects and no garbage, so look for it less often, and not at exit.
     gc.set_threshold(200_000)
     try:
