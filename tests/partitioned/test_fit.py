@@ -64,12 +64,14 @@ def mixed_table(n=N):
     return table
 
 
-@pytest.mark.parametrize("kind", ["array", "unknown lengths", "cut columns", "frame"])
+@pytest.mark.parametrize("kind", ["array", "unknown lengths", "cut columns", "frame", "persisted", "persisted frame"])
 def test_fit_matches_a_local_fit_and_labels_are_lazy(kind):
     X = blobs()
     lazy = {
         "array": lambda: as_array(X),
         "unknown lengths": lambda: as_array(X)[as_array(np.ones(N, bool))],
+        "persisted": lambda: as_array(X).map_blocks(np.copy).persist(),
+        "persisted frame": lambda: as_frame(pd.DataFrame(X)).persist(),
         "cut columns": lambda: da.from_array(X, chunks=(25_000, 3)),
         "frame": lambda: as_frame(pd.DataFrame(X, columns=list("abcd"))),
     }[kind]()

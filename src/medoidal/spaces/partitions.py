@@ -171,8 +171,8 @@ def _inlined(block: Delayed) -> Any:
 
     Dask would otherwise read ahead, filling the workers' memory, and move what it has read to an idle worker.
     """
-    node = block.dask[block.key]
-    node = block.dask[node.target] if isinstance(node, Alias) else node
+    node = block.dask.get(block.key)
+    node = block.dask.get(node.target) if isinstance(node, Alias) else node
     is_placed = any(layer.annotations for layer in getattr(block.dask, "layers", {}).values())
     return node if isinstance(node, Task) and not node.dependencies and not is_placed else block
 
