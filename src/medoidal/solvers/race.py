@@ -103,9 +103,9 @@ def race(
         ahead = quotas if last else np.maximum((starts[1:] - starts[:-1]) // 4, quotas)
         to_add = (ahead * adding).astype(np.intp)
         chosen = np.zeros(len(candidates), np.bool_)
-        _mark_best(scores[0], homes, ahead - to_add, chosen)
+        _mark_best(scores[0], homes, ahead - to_add, last, chosen)
         if adding:
-            _mark_best(scores[1], homes, to_add, chosen)
+            _mark_best(scores[1], homes, to_add, last, chosen)
         kept = np.flatnonzero(chosen)
         candidates, homes, starts = candidates[kept], homes[kept], kept.searchsorted(starts)
         if last:
@@ -114,14 +114,17 @@ def race(
     return candidates
 
 
-def _mark_best(scores: Floats, homes: Indices, quotas: Indices, chosen: Array) -> None:
-    """Mark each cluster's lowest scores among those not yet chosen. Repeated rows tie exactly, and count once."""
+def _mark_best(scores: Floats, homes: Indices, quotas: Indices, ties_once: bool, chosen: Array) -> None:
+    """Mark each cluster's lowest scores among those not yet chosen.
+
+    Repeated rows tie exactly, and should count once. So do many different rows, under whole distances and few jurors.
+    """
     # Floats that aren't negative sort as their bits do, so one integer sort orders by cluster and then by score.
     bits = len(quotas).bit_length(), len(scores).bit_length()
     keys = np.empty(len(scores), np.int64)
     _make_keys(scores.view(np.int64), homes, *bits, keys)
     keys.sort()
-    _take_quotas(keys, *bits, quotas.copy(), chosen)
+    _take_quotas(keys, *bits, quotas.copy(), ties_once, chosen)
 
 
 @kernel
@@ -132,11 +135,13 @@ def _make_keys(scores: Array, homes: Indices, home_bits: int, position_bits: int
 
 
 @kernel
-def _take_quotas(keys: Array, home_bits: int, position_bits: int, quotas: Indices, chosen: Array) -> None:
+def _take_quotas(
+    keys: Array, home_bits: int, position_bits: int, quotas: Indices, ties_once: bool, chosen: Array
+) -> None:
     previous = -1
     for index in range(len(keys)):
         home, position = keys[index] >> (63 - home_bits), keys[index] & ((1 << position_bits) - 1)
-        if quotas[home] > 0 and keys[index] >> position_bits != previous and not chosen[position]:
+        if quotas[home] > 0 and not (ties_once and keys[index] >> position_bits == previous) and not chosen[position]:
             chosen[position] = True
             quotas[home] -= 1
         previous = keys[index] >> position_bits
