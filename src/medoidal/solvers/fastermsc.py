@@ -121,6 +121,7 @@ def _starts(problem: Problem, points: Indices) -> list[Indices]:
     free, n_free = np.setdiff1d(space.allowed, fixed), problem.k - len(fixed)
     costs = space.block(points[draw(np.ones(len(points)), 16, rng)], free)
     remote = free[costs.min(axis=0).argsort(kind="stable")[-n_free:]]
-    crowds = [free[row.argsort(kind="stable")[:n_free]] for row in costs[rng.integers(len(costs), size=2)]]
-    given = [remote, crowds[0], crowds[1][: n_free // 2], *[free[:0]] * (3 if problem.k <= _FEW_CLUSTERS else 1)]
+    centres = np.append(space.anchors(remote[-1:]), rng.choice(points, 2))
+    crowds = [free[row.argsort(kind="stable")[:n_free]] for row in space.block(centres, free)]
+    given = [remote, *crowds[:2], crowds[2][: n_free // 2], *[free[:0]] * (3 if problem.k <= _FEW_CLUSTERS else 1)]
     return [random_start(problem, np.concatenate((fixed, some))) for some in given]
