@@ -95,27 +95,32 @@ def series(arguments) -> None:
     table.close()
 
 
-def some_rows(n):
-    """As many rows as the peer can hold, with its float32 matrix in half of the free memory."""
-    return np.sort(np.random.default_rng(0).permutation(n)[: math.isqrt(psutil.virtual_memory().available // 8)])
+def samples(n):
+    """Yield k, and rows: as many as the peer's float32 matrix can have in half the free memory, and then fewer."""
+    order, most = np.random.default_rng(0).permutation(n), math.isqrt(psutil.virtual_memory().available // 8)
+    yield 10, np.sort(order[:most])
+    yield 100, np.sort(order[: min(most, 20_000)])
+
+
+def edit_matrix(names, medoids=None):
+    """Given the same list twice, RapidFuzz computes each pair once."""
+    others, dtype = (names, np.float32) if medoids is None else ([names[row] for row in medoids], np.float64)
+    return process.cdist(names, others, scorer=distance.Levenshtein.distance, dtype=dtype, workers=-1)
 
 
 def strings(arguments) -> None:
     every = (arguments.data / "other/city_names.txt").read_text("utf-8").splitlines()
-    names, table = [every[row] for row in some_rows(len(every))], Comparison("Strings", "3×, within 0.2% of the loss")
-    edits = partial(process.cdist, names, scorer=distance.Levenshtein.distance, dtype=np.float32, workers=-1)
-    columns_of = lambda medoids: edits([names[row] for row in medoids]).astype(float)  # noqa: E731
-    # Given the same list twice, RapidFuzz computes each pair once.
-    build = partial(edits, names)
-    compare(
-        table, f"{len(names):,} city names", names, (10, 100), build, columns_of, arguments.seeds, metric="levenshtein"
-    )
+    table = Comparison("Strings", "3×, within 0.2% of the loss")
+    for k, rows in samples(len(every)):
+        names = [every[row] for row in rows]
+        edits = partial(edit_matrix, names)
+        compare(table, f"{len(names):,} city names", names, [k], edits, edits, arguments.seeds, metric="levenshtein")
     table.close()
     whole("city names", every, 100, metric="levenshtein")
 
 
 def cosine_matrix(X):
-    """Sparse times dense, which is several times faster than scikit-learn's sparse times sparse."""
+    """Sparse times dense, in float32, which suits a matrix with few zeros."""
     unit = sparse.diags_array(1 / np.sqrt(X.multiply(X).sum(axis=1), dtype=np.float32)) @ X.astype(np.float32)
     matrix = unit @ unit.T.toarray(order="C")
     np.subtract(1, matrix, out=matrix)
@@ -132,7 +137,7 @@ def documents(arguments) -> None:
 
 
 def weighted_haversine_matrix(places, weights):
-    """One float32 product and an arccosine: coarser than scikit-learn's, and tens of times faster."""
+    """One float32 product and an arccosine: coarser than scikit-learn's, and faster."""
     latitudes, longitudes = places.T
     circles = np.cos(latitudes)
     unit = np.column_stack((circles * np.cos(longitudes), circles * np.sin(longitudes), np.sin(latitudes)))
@@ -150,24 +155,28 @@ def weighted_haversine_matrix(places, weights):
 def places(arguments) -> None:
     cities = np.load(arguments.data / "other/world_cities.npz")
     every, people = np.radians(cities["X"], dtype=np.float64), cities["weight"].astype(np.float64)
-    rows = some_rows(len(every))
-    X, weights = every[rows], people[rows]
     table = Comparison("Places weighted by population", "3×, within 0.2% of the loss")
-    columns_of = lambda medoids: metrics.pairwise.haversine_distances(X, X[medoids])  # noqa: E731
-    build, options = partial(weighted_haversine_matrix, X, weights), {"metric": "haversine", "sample_weight": weights}
-    compare(table, f"{len(X):,} world cities", X, (10, 100), build, columns_of, arguments.seeds, **options)
+    for k, rows in samples(len(every)):
+        X, options = every[rows], {"metric": "haversine", "sample_weight": people[rows]}
+        columns_of = lambda medoids, X=X: metrics.pairwise.haversine_distances(X, X[medoids])  # noqa: E731
+        build = partial(weighted_haversine_matrix, X, people[rows])
+        compare(table, f"{len(X):,} world cities", X, [k], build, columns_of, arguments.seeds, **options)
     table.close()
     whole("world cities", every, 100, metric="haversine", sample_weight=people)
 
 
 def matrices(arguments) -> None:
+    def timed(function, X, **options) -> Score:
+        """Keep one row only, and run once untimed, so that neither side pays for memory that is new to the machine."""
+        call = lambda _: function(X, metric="manhattan", **options)[-1].copy()  # noqa: E731
+        call(0)
+        return score(call, np.sum, arguments.seeds)
+
     table = Comparison("The Manhattan matrix, against scikit-learn's on its better thread count", "3×")
     for name, n in ("letter", 8000), ("optdigits", 5620), ("mnist10k", 2000), ("a3", 7500):
         X = np.load(arguments.data / f"numeric/{name}.npz")["X"][:n].astype(np.float64)
-        pairwise_distances(X[:9], metric="manhattan")
-        mine = score(lambda _, X=X: pairwise_distances(X, metric="manhattan"), np.sum, arguments.seeds)
-        calls = [partial(metrics.pairwise_distances, X, metric="manhattan", n_jobs=n_jobs) for n_jobs in (1, -1)]
-        table.add(f"{name}, {n:,} × {X.shape[1]}", mine, min(score(lambda _, f=f: f(), np.sum, [0]) for f in calls))
+        peer = min(timed(metrics.pairwise_distances, X, n_jobs=n_jobs) for n_jobs in (1, -1))
+        table.add(f"{name}, {n:,} × {X.shape[1]}", timed(pairwise_distances, X), peer)
     table.close()
 
 
