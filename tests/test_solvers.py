@@ -250,3 +250,23 @@ def test_merged_repeats_keep_their_weights_and_the_limits_on_medoids():
     best = reference.brute_force(cdist(distinct, distinct), 4, np.bincount(copies, weights), [copies[7]], range(4, 14))
     assert result.loss == pytest.approx(best)
     assert {7} == set(result.medoids) - set(candidates)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:n_clusters")
+@pytest.mark.parametrize("seed", range(24))
+def test_any_mix_of_options_gives_a_valid_clustering(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(size=(1500, 5)) if seed % 2 else rng.integers(0, 4, (1500, 4))
+    matrix = cdist(X, X, "sqeuclidean")
+    matrix = [matrix, matrix, matrix[:, :500] + 1, matrix[:500] + 1][seed // 2 % 4]
+    data, metric = (X, "sqeuclidean") if seed % 8 < 2 else (matrix, "precomputed")
+    weights = rng.pareto(0.7, len(matrix)) * (rng.random(len(matrix)) < 0.8)
+    candidates = np.flatnonzero(rng.random(matrix.shape[1]) < rng.choice([0.4, 1]))
+    k, fixed = int(rng.choice([2, 8, 33, 150])), candidates[: seed % 3]
+    options = {"metric": metric, "sample_weight": weights, "fixed": fixed, "candidates": candidates}
+    results = [k_medoids(data, k, method=method, random_state=seed, **options) for method in HEURISTICS]
+    for result in results:
+        assert len(set(result.medoids)) == k
+        assert set(fixed) <= set(result.medoids) <= set(candidates)
+        assert result.loss == pytest.approx(loss_of(matrix, result.medoids, weights))
+    assert results[0].loss <= 1.02 * min(result.loss for result in results)

@@ -174,11 +174,12 @@ def _make_screen(
     leading = every_chunk[:-1] * LANES + lanes
     spans: Floats = np.empty(len(candidates), space.dtype)
     space.fill(Tiles(space.anchors(candidates[leading]), every_chunk, candidates, every_chunk * LANES), spans)
-    radii = np.minimum.reduceat(-spans, every_chunk[:-1] * LANES) * -1 + np.finfo(space.dtype).tiny
 
     some = slice(None, None, len(points) // _PROBE_POINTS)
     probe = space.block(points[some], candidates)
     top = probe.max()
+    # A chunk of one row, or of its repeats, has no radius to divide by.
+    radii = np.maximum.reduceat(spans, every_chunk[:-1] * LANES) + (1e-12 * top + np.finfo(space.dtype).tiny)
     limits: Floats = np.minimum(reach[some], top).astype(space.dtype)
     cells = np.flatnonzero(probe < limits[:, None])
     rows, positions = np.divmod(cells[:: len(cells) // _PROBE_PAIRS + 1], len(candidates))
