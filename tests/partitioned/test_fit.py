@@ -16,6 +16,7 @@ import scipy.sparse
 from medoidal import KMedoids, k_medoids, silhouette_score
 from medoidal.metrics import METRICS
 from medoidal.runtime.clock import Clock
+from medoidal.solvers import survey
 
 dask = pytest.importorskip("dask")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -60,7 +61,7 @@ def mixed_table(n=N):
             "paid": rng.random(n) < 0.3,
         }
     )
-    table.loc[3, "colour"], table.loc[n - 5 :, "size"] = "mauve", np.nan
+    table.loc[3, "colour"], table.loc[n - 900 :, "size"] = "mauve", np.nan
     return table
 
 
@@ -100,6 +101,21 @@ def test_labels_join_the_parquet_folder_whose_columns_were_fitted(tmp_path):
     assert list(model.feature_names_in_) == list("abcd")
     joined = frame.assign(cluster=model.labels_).compute()
     np.testing.assert_array_equal(joined["cluster"], distances_to(X, model.medoid_indices_).argmin(axis=1))
+
+
+def test_the_finalists_of_many_partitions_are_thinned_at_no_loss(monkeypatch):
+    lazy, sizes = da.from_array(np.random.default_rng(0).permutation(blobs()), (N // 60, 4)), []
+    monkeypatch.setattr("medoidal.spaces.partitioned._MOST_RESULTS", 2)
+    monkeypatch.setattr(survey, "_search", partial(note_size, sizes, survey._search))
+    merged = k_medoids(lazy, 6, random_state=0)
+    monkeypatch.setattr("medoidal.spaces.partitioned._MOST_RESULTS", 60)
+    assert merged.loss <= 1.002 * k_medoids(lazy, 6, random_state=0).loss
+    assert sizes[-1] - sizes[1] == pytest.approx((60 - 2 * 6) * 6, abs=10)
+
+
+def note_size(sizes, search, problem, sample, *arguments):
+    sizes.append(len(sample.ids))
+    return search(problem, sample, *arguments)
 
 
 def test_a_small_distant_cluster_in_one_partition_is_found():

@@ -60,7 +60,8 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
             jury, seed = Jury.of(now, sample.space.points, sample.space.weights), int(problem.rng.integers(1 << 62))
             brief = Briefing(sample.space, sample.space.subset(now.medoids), jury, space.n_points, seed, clock)
             ids = sample.ids[now.medoids]
-            larger = Sample.join([sample.guests(now.medoids), *space.scan(partial(_survey_part, brief))])
+            found = space.scan(partial(_survey_part, brief), partial(_merge_surveys, brief))
+            larger = Sample.join([sample.guests(now.medoids), *(each for each, _ in found)])
             before = _resolved(larger, larger.positions(ids))[1]
             (sample, now), n_iter = _search(problem, larger, before.medoids, 1), n_iter + 1
             if now.loss >= (1 - _SURPRISE) * before.loss:
@@ -85,8 +86,8 @@ def _resolved(sample: Sample, medoids: Indices) -> tuple[Sample, Assignment]:
     return sample, assign(sample.space, medoids)
 
 
-def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
-    """The part's share of the next sample, in which only the candidates that it puts forward may be medoids."""
+def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> tuple[Sample, Indices]:
+    """The part's share of the next sample, in which only its candidates may be medoids, and its finalists' numbers."""
     brief.clock.check()
     rng, k, share = part_generator(brief.seed, offset), brief.medoids.n_points, part.n_points / brief.n_rows
     part = part.precise() if brief.sample.dtype is np.float64 else part
@@ -105,7 +106,19 @@ def _survey_part(brief: Briefing, part: RowSpace, offset: int) -> Sample:
     points, weights = np.concatenate((points, candidates)), np.concatenate((weights, part.weights[candidates]))
     found = Sample.of(part, offset, points, weights, candidates)
     found.space.allowed = found.positions(candidates + offset)
-    return found
+    return found, finalists + offset
+
+
+def _merge_surveys(brief: Briefing, surveys: list[tuple[Sample, Indices]]) -> tuple[Sample, Indices]:
+    """Every part has a finalist for each cluster, so among very many parts the finalists race again."""
+    found, k = Sample.join([each for each, _ in surveys]), brief.medoids.n_points
+    space = found.space.precise() if brief.sample.dtype is np.float64 else found.space
+    finalists = found.positions(np.concatenate([ids for _, ids in surveys]))
+    homes = assign(space.subset(finalists).against(brief.medoids), brief.medoids.points).labels
+    rng, quotas = part_generator(brief.seed + 1, int(found.ids.sum())), np.full(k, _FINALISTS // 4)
+    winners = race(brief.sample.against(space), brief.jury, finalists, homes, quotas, 48, rng, Clock())
+    kept = np.delete(space.points, np.setdiff1d(finalists, winners))
+    return Sample(found.space.subset(kept), found.ids[kept]), found.ids[winners]
 
 
 def _settle(problem: Problem, space: ScannedSpace, local: RowSpace, now: Assignment) -> Indices:
@@ -126,7 +139,8 @@ def _settle(problem: Problem, space: ScannedSpace, local: RowSpace, now: Assignm
     homes = np.concatenate((np.arange(k), now.labels[rivals]))
     order, starts = group(homes, k)
     entrants = np.concatenate((medoids, rivals))[order]
-    sums = np.sum(space.scan(partial(_sum_part, local.subset(entrants), starts, local.dtype, clock)), axis=0)
+    add = partial(np.sum, axis=0)
+    sums = add(space.scan(partial(_sum_part, local.subset(entrants), starts, local.dtype, clock), add))
     return entrants[np.lexsort((sums, homes[order]))[starts[:-1]]]
 
 

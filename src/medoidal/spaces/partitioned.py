@@ -8,10 +8,12 @@ import numpy as np
 from dask.delayed import Delayed
 
 from medoidal.metrics.base import Metric
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Floats, Indices, slices
 from medoidal.runtime.clock import OutOfTime
 from medoidal.spaces.partitions import Partitions, run, tasks
-from medoidal.spaces.rows import Result, RowSpace, ScannedSpace
+from medoidal.spaces.rows import Merge, Result, RowSpace, ScannedSpace
+
+_MOST_RESULTS = 16
 
 Restriction = tuple[Floats | None, Indices | None]
 """A partition's weights, and the positions of its allowed candidates. None means all 1, and all of them."""
@@ -52,9 +54,13 @@ class PartitionedSpace(ScannedSpace):
     def barred(self, candidates: Indices) -> Indices:
         return np.delete(candidates, self.subset(candidates).allowed)
 
-    def scan(self, visit: Callable[[RowSpace, int], Result]) -> list[Result]:
+    def scan(self, visit: Callable[[RowSpace, int], Result], merge: Merge[Result] | None = None) -> list[Result]:
         name = getattr(visit, "func", visit).__name__.strip("_")
-        results = run(self._tasks(name, partial(_visit, visit), self.partitions.offsets))
+        lazy = self._tasks(name, partial(_visit, visit), self.partitions.offsets)
+        if merge is not None and len(lazy) > _MOST_RESULTS:
+            runs = slices(len(lazy), -(-len(lazy) // _MOST_RESULTS))
+            lazy = tasks(f"merge-{name}", partial(_merge, merge), [lazy[some] for some in runs])
+        results = run(lazy)
         if None in results:
             raise OutOfTime
         return [result for some in results for result in some]
@@ -100,6 +106,10 @@ def _visit(visit: Callable[[RowSpace, int], Result], space: RowSpace, offset: in
         return space.scan(lambda part, start: visit(part, offset + start))
     except OutOfTime:
         return None
+
+
+def _merge(merge: Merge[Result], results: list[Any]) -> list[Result] | None:
+    return None if None in results else [merge([result for some in results for result in some])]
 
 
 def _allowed(part: RowSpace, offset: int) -> Indices:

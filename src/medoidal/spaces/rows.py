@@ -13,6 +13,7 @@ from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.base import Space
 
 Result = TypeVar("Result")
+Merge = Callable[[list[Result]], Result]
 
 _PART_ROWS = 1 << 16
 _PART_VALUES = 1 << 23
@@ -42,10 +43,11 @@ class ScannedSpace(Space):
 
     metric: Metric
 
-    def scan(self, visit: Callable[["RowSpace", int], Result]) -> list[Result]:
+    def scan(self, visit: Callable[["RowSpace", int], Result], merge: Merge[Result] | None = None) -> list[Result]:
         """Return `visit(part, number of its first row)` for consecutive parts, none of them empty.
 
-        A visit keeps no state and has no side effect, so it may run elsewhere, and more than once.
+        A visit keeps no state and has no side effect, so it may run elsewhere, and more than once. Where results
+        would be many and have far to travel, `merge` makes one of each run of them.
         """
         raise NotImplementedError
 
@@ -121,7 +123,7 @@ class RowSpace(ScannedSpace):
         whole.allowed = np.concatenate([space.allowed + at for space, at in zip(spaces, offsets, strict=True)])
         return whole
 
-    def scan(self, visit: Callable[["RowSpace", int], Result]) -> list[Result]:
+    def scan(self, visit: Callable[["RowSpace", int], Result], merge: Merge[Result] | None = None) -> list[Result]:
         return parallel_map(lambda part: visit(self.subset(part), part.start), self.parts(_PART_VALUES))
 
     def parts(self, n_values: int) -> list[slice]:
