@@ -38,7 +38,6 @@ def frontier(arguments):
     small["kmedoids FasterPAM"] = peers.after(making, peers.fasterpam(matrix, K, loss_of, seeds))
     alternating = score(lambda seed: kmedoids.alternating(matrix.T, K, random_state=seed).medoids, loss_of, seeds[:1])
     small["kmedoids alternating"] = peers.after(making, alternating)
-    del matrix
     large = with_any_rows(mixture(10**6, 16, seed=1), seeds[:1])
 
     figure, panels = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")

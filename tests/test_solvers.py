@@ -135,8 +135,12 @@ def test_auto_is_as_good_as_pam(metric, n_columns, k):
 @pytest.mark.parametrize("shape", [(900, 900), (2500, 300), (300, 2500)])
 def test_auto_needs_no_geometry(shape):
     matrix = np.random.default_rng(0).random(shape)
-    best = k_medoids(matrix, 10, metric="precomputed", method="pam").loss
-    assert k_medoids(matrix, 10, metric="precomputed", random_state=0).loss <= 1.02 * best
+    # Local optima of random costs differ by a few percent, so compare means.
+    auto, fasterpam = (
+        np.mean([k_medoids(matrix, 10, metric="precomputed", random_state=seed, **options).loss for seed in range(8)])
+        for options in ({}, {"method": "fasterpam", "init": "random"})
+    )
+    assert auto <= 1.005 * fasterpam
 
 
 @pytest.mark.parametrize("n_columns", [2, 40])
@@ -270,3 +274,17 @@ def test_any_mix_of_options_gives_a_valid_clustering(seed):
         assert set(fixed) <= set(result.medoids) <= set(candidates)
         assert result.loss == pytest.approx(loss_of(matrix, result.medoids, weights))
     assert results[0].loss <= 1.02 * min(result.loss for result in results)
+
+
+@pytest.mark.parametrize("n", [400, 3000])
+def test_a_sentinel_value_does_not_blunt_the_search(n):
+    X = blobs(13, n, 3)
+    plain = k_medoids(X[1:], 10, method="pam").loss
+    X[0] = 1e25
+    assert np.mean([k_medoids(X, 11, random_state=seed).loss for seed in range(4)]) <= 1.005 * plain
+
+
+def test_rows_that_tie_under_whole_number_distances_are_not_taken_for_repeats():
+    X = (np.random.default_rng(0).random((2500, 24)) < np.linspace(0.1, 0.5, 24)).astype(np.uint8)
+    ours = np.mean([k_medoids(X, 6, metric="manhattan", random_state=seed).loss for seed in range(3)])
+    assert ours <= 1.003 * k_medoids(X, 6, metric="manhattan", method="pam").loss

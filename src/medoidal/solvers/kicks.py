@@ -11,6 +11,8 @@ from medoidal.solvers.swaps import SwapSearch
 _N_CHAINS = 2
 # Less work than this doesn't repay waking a thread.
 _WORK_TO_SHARE = 2e5
+# Medoids times candidates, beyond which a second search would take too much memory.
+_LARGEST_TO_FORK = 1e8
 
 
 def explore(search: SwapSearch, n_kicks: int, work: float, rng: np.random.Generator, clock: Clock) -> SwapSearch:
@@ -23,7 +25,7 @@ def explore(search: SwapSearch, n_kicks: int, work: float, rng: np.random.Genera
     kicks = np.column_stack(
         (labels[_lowest_of(4, removals, n_kicks, rng)], positions[_lowest_of(8, gains, n_kicks, rng)])
     )
-    if work < _WORK_TO_SHARE:
+    if work < _WORK_TO_SHARE or len(labels) * len(positions) > _LARGEST_TO_FORK:
         search.kick(kicks, clock, work)
         return search
 

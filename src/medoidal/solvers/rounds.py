@@ -31,9 +31,12 @@ _ALL_PAIRS = 600_000
 _WORTH_REPEATING = 4e-4
 # In nanoseconds: below this, a distance costs less than the search spends on it.
 _CHEAP = 2
+# The least nanoseconds a distance, and the most bytes, of a matrix that small clusters make worth storing.
 _WORTH_STORING, _LARGEST_MATRIX = 4, 1 << 29
 # With one medoid's neighbour this much farther than its own points, the data has few dimensions or clear groups.
 _WIDE_GAP = 0.6
+# Points times candidates for each cluster.
+_ROOMY = 800_000
 
 
 class Round(NamedTuple):
@@ -69,7 +72,9 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=look_further)
     polish = Round(n, min(few, LANES), 32, 0.3)
     # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
-    n_roams = int(np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16))
+    n_roams = int(
+        np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16)
+    )
     n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and look_further)
     roams = [roam._replace(n_entrants=48) if n_roams > 1 and i % 2 == 0 else roam for i in range(n_roams)]
     return [*[scatter] * (not started), *roams, *[place] * (effort > 0), polish]
@@ -106,14 +111,16 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
         best = now if now.loss < best.loss else best
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
-        settled = best.loss >= before * (1 - _WORTH_REPEATING) or this.slack == np.inf
+        # A round over all pairs leaves nothing to find, unless the start was so bad that rounding hid the rest.
+        settled = best.loss >= before * (1e-4 if this.slack == np.inf else 1 - _WORTH_REPEATING)
         if best.loss == 0 or (n_iter >= len(plan) and settled):
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
 
 
 def _is_small(space: Space) -> bool:
-    return space.n_points * space.n_allowed <= _ALL_PAIRS
+    pairs = space.n_points * space.n_allowed
+    return pairs <= _ALL_PAIRS and (pairs * space.cost < 2e7 or space.n_allowed < 200)
 
 
 def _takes_all(space: Space, k: int, this: Round) -> bool:
@@ -125,6 +132,12 @@ def _play(problem: Problem, now: Assignment, this: Round) -> Indices:
     points, weights = space.points, space.weights
     if 1.25 * this.n_points < space.n_points:
         points, weights = thin_by_cost(now, weights, this.n_points, problem.rng)
+    if weighted_sum(space.weights, now.second_distances) > (1 + _WIDE_GAP) * now.loss:
+        this = this._replace(broad=bool(this.n_kicks and this.n_jurors))
+    elif this.slack < np.inf and len(points) * this.n_candidates > _ROOMY:
+        # In many dimensions a point needs an entry for each candidate of a cluster, and more. Fewer candidates, over
+        # more rounds, lose less than a table that is cut short.
+        this = this._replace(n_candidates=max(_ROOMY // len(points), 4), slack=0.1, broad=False)
     candidates = _shortlist(problem, now, this, points, weights)
     shortlist = tabulate(space, now, candidates, points, weights, this.slack, problem.clock)
     swaps = SwapSearch(shortlist, now.medoids, len(problem.fixed))
@@ -136,8 +149,7 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     space, k = problem.space, problem.k
     allowed, weights = space.allowed, space.weights
     n_drawn = 1 if this.n_jurors else this.n_candidates
-    wide_gaps = weighted_sum(weights, now.second_distances) > (1 + _WIDE_GAP) * now.loss
-    if this.broad or (this.n_kicks and this.n_jurors and wide_gaps):
+    if this.broad:
         # A race's winners crowd around a few spots, and moving many medoids a little needs candidates everywhere.
         this, n_drawn = this._replace(n_candidates=2 * LANES), LANES + 4
     if _takes_all(space, k, this):

@@ -24,6 +24,7 @@ from medoidal.runtime.lanes import (
     choose,
     filled,
     first_bit,
+    lanes_below,
     lanes_equal,
     load,
     lowest,
@@ -43,7 +44,7 @@ _WORK_PER_POINT = 12
 _SPILL = 1
 
 _FRESH, _UNSETTLED, _SETTLED = range(3)
-_LOSS, _WORK, _SLABS_USED, _KICKS_TRIED = range(4)
+_LOSS, _WORK, _SLABS_USED, _KICKS_TRIED, _BEST_TO_ADD = range(5)
 
 
 class State(NamedTuple):
@@ -58,6 +59,10 @@ class State(NamedTuple):
     """For each point, its nearest and second medoid."""
     removal: Floats
     slab_of: Array
+    """For each medoid and chunk."""
+    first_slabs: Indices
+    links: Indices
+    """Each medoid's slabs as a list: for each slab, its chunk and the next slab."""
     touched: Array
     """The medoids whose points have changed since their swaps were last looked at."""
     counters: Floats
@@ -104,7 +109,7 @@ class SwapSearch:
         gain[:] = np.inf
         gain[self._shortlist.places] = 0
         slabs[: 2 * LANES] = 0
-        counters = np.zeros(4)
+        counters = np.zeros(5)
         counters[_SLABS_USED] = 2
         self._state = State(
             medoids=positions.copy(),
@@ -116,6 +121,8 @@ class SwapSearch:
             gain=gain,
             removal=np.zeros(k + 1),
             slab_of=np.zeros((k + 1, n_chunks), np.int32),
+            first_slabs=np.zeros(k + 1, np.intp),
+            links=np.empty((len(slabs) // LANES, 2), np.intp),
             slabs=slabs,
             touched=np.ones(k + 1, np.bool_),
             counters=counters,
@@ -165,7 +172,7 @@ class SwapSearch:
 def _rerank(table: Table, state: State, points: Indices, count: int) -> None:
     """Find the two nearest medoids of the first `count` points, and replace their terms in the prices."""
     costs, chunks, starts, weights, ceilings, _, _, _ = table
-    medoids, labels_at, open_lanes, nearest, distances, removal, slab_of, touched, counters, gain, slabs = state
+    medoids, labels_at, open_lanes, nearest, distances, removal, slab_of, _, _, touched, counters, gain, slabs = state
     change, work = 0.0, 0
     for index in range(count):
         point = at(points, index)
@@ -200,6 +207,8 @@ def _rerank(table: Table, state: State, points: Indices, count: int) -> None:
                 slab = np.intp(counters[_SLABS_USED])
                 if slab * LANES < len(slabs):
                     counters[_SLABS_USED], slab_of[first, chunk] = slab + 1, slab
+                    state.links[slab, 0], state.links[slab, 1] = chunk, state.first_slabs[first]
+                    state.first_slabs[first] = slab
                     store(slabs, slab * LANES, filled(values, 0.0))
                 else:
                     slab = _SPILL
@@ -212,6 +221,7 @@ def _rerank(table: Table, state: State, points: Indices, count: int) -> None:
             saving = (minimum(values, d1) - d1) - (minimum(values, old_d1) - old_d1)
             store(gain, chunk * LANES, multiply_add(saving, weight, load(gain, chunk * LANES)))
     counters[_LOSS] += change
+    counters[_BEST_TO_ADD] = -1
     counters[_WORK] += work
 
 
@@ -241,21 +251,30 @@ def _move(table: Table, state: State, label: int, position: int, points: Indices
 @step
 def _best_position(state: State, label: int, tolerance: float) -> int:
     """The best place for one medoid, or -1 if none is better than its own."""
-    n_chunks = len(state.open_lanes)
-    state.counters[_WORK] += n_chunks
-    low = filled(load(state.gain, 0), np.inf)
-    for chunk in range(n_chunks):
-        slab = at(state.slab_of, label * n_chunks + chunk)
-        low = minimum(low, load(state.gain, chunk * LANES) + load(state.slabs, slab * LANES))
-    best = lowest(low)
-    if best + state.removal[label] < -tolerance:
-        for chunk in range(n_chunks):
-            slab = at(state.slab_of, label * n_chunks + chunk)
-            found = lanes_equal(load(state.gain, chunk * LANES) + load(state.slabs, slab * LANES), best)
-            found &= ~at(state.open_lanes, chunk)
-            if found:
-                return chunk * LANES + first_bit(found)
-    return -1
+    gain, slabs, links, counters = state.gain, state.slabs, state.links, state.counters
+    # Where a medoid has no rebate, only the best place to add one can matter, and that is the same for all.
+    if counters[_BEST_TO_ADD] < 0:
+        low = load(gain, 0)
+        for start in range(LANES, len(gain), LANES):
+            low = minimum(low, load(gain, start))
+        start = 0
+        while start + LANES < len(gain) and not lanes_equal(load(gain, start), lowest(low)):
+            start += LANES
+        counters[_BEST_TO_ADD] = start + first_bit(lanes_equal(load(gain, start), lowest(low)) | 1 << LANES - 1)
+        counters[_WORK] += len(gain) // (4 * LANES)
+    position = int(counters[_BEST_TO_ADD])
+    best, slab, work = gain[position], state.first_slabs[label], 0
+    while slab:
+        start = at(links, 2 * slab) * LANES
+        prices = load(gain, start) + load(slabs, slab * LANES)
+        if lanes_below(prices, best):
+            best = lowest(prices)
+            position = start + first_bit(lanes_equal(prices, best))
+        slab, work = at(links, 2 * slab + 1), work + 1
+    counters[_WORK] += work
+    return (
+        position if best + state.removal[label] < -tolerance and state.labels_at[position] == len(state.medoids) else -1
+    )
 
 
 @step
@@ -298,6 +317,8 @@ def _search(
     to_beat = np.inf
     while True:
         _rerank(table, state, points, count)
+        if clean == 0 and not kick and counters[_WORK] > 2 * _WORK_PER_CALL:
+            return False
         count, position = 0, -1
 
         # The first descent looks at every medoid; a repair only at those that it has touched.
@@ -308,8 +329,6 @@ def _search(
                 position = _best_position(state, label, tolerance)
         if position >= 0:
             clean = 0
-            if not kick and counters[_WORK] > 2 * _WORK_PER_CALL:
-                return False
         elif undoing or counters[_LOSS] > to_beat + tolerance:
             undoing = True
             label, position = _next_undo(state, best)
