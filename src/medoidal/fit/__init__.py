@@ -111,7 +111,7 @@ def fit_space(
         solution = _run(problem, options, given, limits)
         clustering = finish(space, solution, limits)
         score = clustering.loss if solution.objective is None else solution.objective
-        if not run or score < lowest:
+        if not run or score < lowest or clustering.stop_reason == "optimal":
             best, lowest = clustering, score
         if best.stop_reason == "optimal" or clock.expired():
             break

@@ -1,7 +1,7 @@
 """The default method: pick the search that suits the size and shape of the problem."""
 
 from medoidal.runtime.arrays import Indices
-from medoidal.solvers import exhaustive, line, rounds, single, survey
+from medoidal.solvers import exhaustive, fasterpam, line, rounds, single, survey
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.spaces.rows import RowSpace, ScannedSpace
 
@@ -20,4 +20,8 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
     )
     if isinstance(space, ScannedSpace) and not at_hand:
         return survey.solve(problem, start)
-    return single.solve(problem, start) if problem.k == 1 else rounds.search(problem, start)
+    solution = single.solve(problem, start) if problem.k == 1 else rounds.search(problem, start)
+    if space.geometric or solution.stop_reason != "converged":
+        return solution
+    # Shortlists are drawn cluster by cluster, which can overlook a candidate where costs have no geometry.
+    return fasterpam.solve(problem, solution.medoids)

@@ -32,6 +32,8 @@ class Screen(NamedTuple):
     candidates: Indices
     leaders: Indices
     margins: Floats
+    passing: float
+    """About the share of chunks that a point needs."""
 
     @classmethod
     def of(cls, space: Space, now: Assignment, candidates: Indices, probe: Floats, reach: Floats) -> "Screen | None":
@@ -56,9 +58,9 @@ class Screen(NamedTuple):
         share = max(needs[order[covered.searchsorted(coverage * covered[-1])]], 0) if len(needs) else 1
 
         margins: Floats = np.minimum(share * radii, top).astype(space.dtype)
-        passing = (probe[:, leading] - margins < limits[:, None]).mean()
+        passing = float((probe[:, leading] - margins < limits[:, None]).mean())
         pays = passing * (space.cost * space.scatter_penalty + _PASSING_COST) < space.cost
-        return cls(space, candidates, candidates[leading], margins) if pays else None
+        return cls(space, candidates, candidates[leading], margins, passing) if pays else None
 
     def costs(self, points: Indices, reach: Floats, musts: Indices, counts: Indices) -> tuple[Floats, Indices, Indices]:
         """Compute the chunks that pass for each point, and its two `musts`, and set its count of them.

@@ -103,8 +103,9 @@ def tabulate(
         return costs[: used * LANES].copy(), chunks[:used].copy()
 
     if screen:
-        # Enough points that each chunk, once set up, serves many.
-        most = min(max(1024, 4 * n_chunks), 4096, space.batch_size // LANES, len(points) // 2 + 1)
+        # As many points as stay in cache, so that each chunk, once set up, serves many.
+        in_cache = int(min(max(2 * space.batch_size / (screen.passing * len(candidates) + 1), 64), 4096))
+        most = min(in_cache, len(points) // 2 + 1)
         batches = slices(len(points), most)
     else:
         batches = space.row_batches(len(points), len(candidates))

@@ -32,6 +32,9 @@ class Space:
     scatter_penalty = 1.2
     """How many times as much it takes in tall, narrow tiles as in wide ones."""
 
+    geometric = True
+    """Whether a candidate that serves a point well is likely to serve that point's neighbours well."""
+
     symmetric: bool = False
     triangle_power: int = 0
     finest: float = 0.0

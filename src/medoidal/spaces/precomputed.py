@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from medoidal.metrics.numbers import as_numbers, check_shape
-from medoidal.runtime.arrays import Array, slices
+from medoidal.runtime.arrays import Array, scattered, slices
 from medoidal.runtime.threads import parallel_map
 from medoidal.spaces.matrix import MatrixSpace, condensed_side
 
@@ -28,6 +28,7 @@ def matrix_space(X: Any) -> MatrixSpace:
         )
     space = MatrixSpace(matrix, square, largest, plain)
     space.mirrored = square and plain and matrix.ndim == 2 and matrix.nbytes > _CACHE_BYTES and _seems_symmetric(matrix)
+    space.geometric = square and _seems_geometric(space)
     return space
 
 
@@ -100,6 +101,13 @@ def looks_like_distances(rows: Any) -> bool:
     if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "iuf" or rows.shape != (len(rows),) * 2:
         return False
     return len(rows) > 2 and not rows.diagonal().any() and rows[0].min() >= 0 and _seems_symmetric(rows)
+
+
+def _seems_geometric(space: MatrixSpace) -> bool:
+    """Whether a few points obey the triangle inequality as loosely as squared distances do."""
+    some = scattered(space.n_points, 24)
+    costs = space.block(some, some)
+    return bool((costs <= 2.1 * (costs[:, None] + costs.T).min(axis=2) + 1e-3 * costs.max()).all())
 
 
 def _seems_symmetric(matrix: Array) -> bool:
