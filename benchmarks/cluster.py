@@ -1,6 +1,6 @@
 """Fits on a local Dask cluster: their speed beside a local fit, and their traffic on more rows than memory holds.
 
-Both suites make their own rows. `memory` writes 4.3 GB of them to the system's temporary folder, and deletes them.
+The suites make their own rows. `memory` writes 4.3 GB of them to the system's temporary folder, and deletes them.
 """
 
 import statistics
@@ -22,20 +22,19 @@ from medoidal import k_medoids
 
 PARTITION_ROWS = 125_000
 WORKER_MEMORY = 700_000_000
-SPEED_CASES = (1_000_000, 16, 10), (1_000_000, 16, 100), (1_000_000, 128, 100), (10_000_000, 16, 100)
 
 
-def partition(number, n_columns):
-    """Rows from a mixture of 50 groups that all partitions share."""
-    centres, rng = 2 * np.random.default_rng(0).normal(size=(50, n_columns)), np.random.default_rng(number + 1)
-    return centres[rng.integers(50, size=PARTITION_ROWS)] + rng.normal(size=(PARTITION_ROWS, n_columns))
+def partition(number):
+    """Rows of 16 columns from a mixture of 50 groups that all partitions share."""
+    centres, rng = 2 * np.random.default_rng(0).normal(size=(50, 16)), np.random.default_rng(number + 1)
+    return centres[rng.integers(50, size=PARTITION_ROWS)] + rng.normal(size=(PARTITION_ROWS, 16))
 
 
 @contextmanager
 def cluster(n_workers, memory_limit="auto"):
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory_limit}
     with LocalCluster(n_workers=n_workers, **settings) as workers, Client(workers) as client:
-        k_medoids(da.from_array(partition(0, 16), PARTITION_ROWS // 4), 10)  # loads the kernels
+        k_medoids(da.from_array(partition(0), PARTITION_ROWS // 4), 10)  # loads the kernels
         yield client
 
 
@@ -44,29 +43,28 @@ def timed_fits(X, k, seeds):
     return statistics.median(run.seconds for run in runs), statistics.mean(run.result.loss for run in runs)
 
 
-def held_on_workers(n, n_columns):
-    parts = [dask.delayed(partition)(number, n_columns) for number in range(n // PARTITION_ROWS)]
-    X = da.concatenate([da.from_delayed(part, (PARTITION_ROWS, n_columns), float) for part in parts]).persist()
+def held_on_workers(n):
+    parts = [dask.delayed(partition)(number) for number in range(n // PARTITION_ROWS)]
+    X = da.concatenate([da.from_delayed(part, (PARTITION_ROWS, 16), float) for part in parts]).persist()
     wait(X)
     return X
 
 
-def speed(arguments):
+def speed(n, ks, arguments):
     """The rows are in memory for every contestant."""
-    found = {}
+    X = np.concatenate([partition(number) for number in range(n // PARTITION_ROWS)])
+    k_medoids(X[: 2 * PARTITION_ROWS], 10)  # loads the kernels
+    found = [{k: timed_fits(X, k, arguments.seeds) for k in ks}]
     for n_workers in 1, 2:
         with cluster(n_workers):
-            for n, n_columns, k in SPEED_CASES:
-                X = held_on_workers(n, n_columns)
-                found[n, n_columns, k, n_workers] = timed_fits(X, k, arguments.seeds)
-                if n_workers == 2:
-                    found[n, n_columns, k, "local"] = timed_fits(X.compute(), k, arguments.seeds)
-    print("| rows × columns, k | local, 2 threads | 1 worker | 2 workers | against local | against 1 worker | loss |")
+            X = held_on_workers(n)
+            found.append({k: timed_fits(X, k, arguments.seeds) for k in ks})
+    print("| rows, k | local, 2 threads | 1 worker | 2 workers | against local | against 1 worker | loss |")
     print("| --- " * 7 + "|")
-    for case in SPEED_CASES:
-        (local, local_loss), (one, _), (two, loss) = (found[*case, who] for who in ("local", 1, 2))
+    for k in ks:
+        (local, local_loss), (one, _), (two, loss) = (each[k] for each in found)
         print(
-            f"| {case[0]:,} × {case[1]}, {case[2]} | {local:.2f} s | {one:.2f} s | {two:.2f} s "
+            f"| {n:,}, {k} | {local:.2f} s | {one:.2f} s | {two:.2f} s "
             f"| {two / local:.2f}× the time | {one / two:.2f}× as fast | {loss / local_loss - 1:+.3%} |"
         )
     print("\nTargets: at most 2× the local time, at least 1.6× as fast as one worker, and a loss within 0.2%.")
@@ -80,7 +78,7 @@ class Rounds(SchedulerPlugin):
 
 
 def write_partition(folder, number):
-    table = pd.DataFrame(partition(number, 16)).add_prefix("x")
+    table = pd.DataFrame(partition(number)).add_prefix("x")
     table.to_parquet(folder / f"{number:04}.parquet", compression=None, use_dictionary=False)
 
 
@@ -109,4 +107,5 @@ def memory(_):
 
 
 if __name__ == "__main__":
-    main({"speed": speed, "memory": memory}, __doc__)
+    suites = {"million": partial(speed, 10**6, (10, 100)), "ten-million": partial(speed, 10**7, (100,))}
+    main(suites | {"memory": memory}, __doc__)

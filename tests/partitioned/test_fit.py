@@ -158,11 +158,11 @@ def test_a_start_may_be_row_numbers_or_rows():
 
 def test_gower_learns_ranges_and_categories_from_all_partitions():
     table = mixed_table()
-    model = KMedoids(5, metric="gower", random_state=0).fit(as_frame(table))
-    same = KMedoids(5, metric="gower", init=model.medoid_indices_, max_iter=0).fit(table)
+    model = KMedoids(12, metric="gower", random_state=0).fit(as_frame(table))
+    same = KMedoids(12, metric="gower", init=model.medoid_indices_, max_iter=0).fit(table)
     np.testing.assert_allclose(model.transform(as_frame(table)).compute(), same.transform(table))
     assert model.inertia_ == pytest.approx(same.inertia_)
-    assert model.inertia_ <= 1.002 * k_medoids(table, 5, metric="gower", random_state=0).loss
+    assert model.inertia_ <= 1.002 * k_medoids(table, 12, metric="gower", random_state=0).loss
     assert model.cluster_centers_.to_csv(index=False) == same.cluster_centers_.to_csv(index=False)
 
 
