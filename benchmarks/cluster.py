@@ -5,6 +5,7 @@ The suites make their own rows. `memory` writes 4.3 GB of them to the system's t
 
 import statistics
 import tempfile
+import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -86,9 +87,15 @@ def loopback_bytes():
     return sum(each.bytes_sent for name, each in psutil.net_io_counters(pernic=True).items() if name.startswith("lo"))
 
 
+def cpu_seconds(client):
+    return sum(client.run(time.process_time).values())
+
+
 def memory(_):
     """Traffic is every byte on the loopback interface, so run nothing else. The client's process has the scheduler."""
-    print("| rows | Parquet | of the workers' memory | time | rounds | traffic | client's peak | workers lost |")
+    print(
+        "| rows | Parquet | of the workers' memory | workers' CPU | rounds | traffic | client's peak | workers lost |"
+    )
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as name, cluster(2, WORKER_MEMORY) as client:
         dask.compute([dask.delayed(write_partition)(Path(name), number) for number in range(270)])
@@ -97,10 +104,10 @@ def memory(_):
             files, workers = sorted(Path(name).iterdir())[:n_files], set(client.nthreads())
             X, size = dd.read_parquet(files), sum(file.stat().st_size for file in files)
             rounds.count, sent, held = 0, loopback_bytes(), psutil.Process().memory_info().rss
-            run = measure(partial(k_medoids, X, 100, random_state=0))
+            before, run = cpu_seconds(client), measure(partial(k_medoids, X, 100, random_state=0))
             print(
                 f"| {n_files * PARTITION_ROWS:,} | {size / 1e9:.2f} GB | {size / (2 * WORKER_MEMORY):.1f}× "
-                f"| {run.seconds:.1f} s | {rounds.count} | {(loopback_bytes() - sent) / 1e6:.0f} MB "
+                f"| {cpu_seconds(client) - before:.0f} s | {rounds.count} | {(loopback_bytes() - sent) / 1e6:.0f} MB "
                 f"| {held / 1e6 + run.peak_mb:.0f} MB | {len(workers - set(client.nthreads()))} |"
             )
     print("\nTargets: 3× the workers' memory, a client under 1 GB, and no more rounds at 10 n than at n.")

@@ -8,6 +8,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from medoidal.metrics.base import Metric
+from medoidal.runtime.allocator import reusing_memory
 from medoidal.runtime.arrays import Floats, Indices, slices
 from medoidal.runtime.clock import OutOfTime
 from medoidal.spaces.partitions import Partitions, run, tasks
@@ -103,7 +104,8 @@ def _call_on_space(
 def _visit(visit: Callable[[RowSpace, int], Result], space: RowSpace, offset: int) -> list[Result] | None:
     """Return None past the deadline, which is no failure for the worker to log."""
     try:
-        return space.scan(lambda part, start: visit(part, offset + start))
+        with reusing_memory():
+            return space.scan(lambda part, start: visit(part, offset + start))
     except OutOfTime:
         return None
 
