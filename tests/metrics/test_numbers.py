@@ -16,8 +16,8 @@ from medoidal.spaces import make_space
 from tests.metrics.kinds import KINDS
 
 A = np.array([0, 1, 2, 10, 11, 12])
-# SciPy has dropped wminkowski, and no longer knows hamming as matching.
-THEIRS = sorted(set(metrics.pairwise._VALID_METRICS) - {"wminkowski", "matching"})
+# SciPy has dropped wminkowski and sokalmichener, and no longer knows hamming as matching.
+THEIRS = sorted(set(metrics.pairwise._VALID_METRICS) - {"wminkowski", "sokalmichener", "matching"})
 
 
 @pytest.mark.parametrize("name", [*THEIRS, "minkowski 3", "minkowski 0.5", "hamming on codes"])
