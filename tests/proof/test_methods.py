@@ -1,11 +1,9 @@
 """What `thorough` and `exact` promise their users."""
 
-import runpy
 import signal
 import threading
 import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -175,8 +173,3 @@ def test_too_many_pairs_are_refused_unless_the_points_lie_on_a_line(method, n, i
     with pytest.raises(ValueError, match=f"{n - 1:,} rows.*method='{instead}'"):
         k_medoids(X, 3, method=method)
     assert k_medoids(X[:, :1], 3, method=method).gap == 0
-
-
-def test_the_example_proves_its_sites(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "site_facilities.py"), run_name="__main__")
-    assert capsys.readouterr().out.count("optimal") == 4

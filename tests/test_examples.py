@@ -1,0 +1,24 @@
+"""Every script in examples/ runs as it is, and shows what it sets out to."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+# A new script fails until it has a line here.
+SHOWS = {
+    "pick_representatives": r"medoids: 1[45]\d of 150 topics.*\nrandom rows: \d\d of 150",
+    "segment_table": r"(?s)^4 segments.*new rows: \[[0-3]( [0-3]){9}\]",
+    "site_facilities": r"(.*\(optimal\).*\n){4}",
+    "why_medoids": r"k-means: .* within [2-9]\.\d\nk-medoids: .* within 0\.\d",
+}
+
+
+@pytest.mark.parametrize("script", sorted(Path(__file__).parents[1].glob("examples/*.py")), ids=lambda path: path.stem)
+def test_example(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    runpy.run_path(str(script), run_name="__main__")
+    assert re.search(SHOWS[script.stem], capsys.readouterr().out)
