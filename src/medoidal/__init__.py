@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from medoidal import plots as plots
+    from medoidal import textbook as textbook
     from medoidal.analysis.profiles import cluster_profiles as cluster_profiles
     from medoidal.analysis.selection import Selection as Selection
     from medoidal.analysis.selection import select_k as select_k
@@ -43,6 +45,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
+    if name in ("plots", "textbook"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -218,7 +218,7 @@ def test_a_link_to_the_input_is_not_overwritten(run):
 
 def test_a_missing_extra_is_named_before_the_fit(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "xlsxwriter", None)
-    assert "pip install xlsxwriter" in run("cluster customers.csv -o a.xlsx", code=1).stderr
+    assert "pip install fastexcel xlsxwriter" in run("cluster customers.csv -o a.xlsx", code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 import click
 
-_EXTRAS = {"fastexcel": "xlsx", "xlsxwriter": "xlsx", "matplotlib": "plot", "jinja2": "plot"}
-_EXTRAS |= dict.fromkeys(["dask", "distributed", "pandas", "pyarrow"], "dask")
+from medoidal.runtime.extras import EXTRA_OF_MODULE, missing
 
 _FLAGS = {
     "n_clusters": "k",
@@ -46,12 +45,8 @@ def explained() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         sys.exit(141)
     except ModuleNotFoundError as error:
-        package = (error.name or "").partition(".")[0]
-        if package not in _EXTRAS:
-            raise click.ClickException(str(error)) from None
-        raise click.ClickException(
-            f"This needs {package}, from medoidal's extra {_EXTRAS[package]!r}: pip install {package}"
-        ) from None
+        module = (error.name or "").partition(".")[0]
+        raise click.ClickException(str(missing(module) if module in EXTRA_OF_MODULE else error)) from None
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
         raise click.ClickException(printable(cause)) from None

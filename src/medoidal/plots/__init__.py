@@ -6,8 +6,10 @@ A class method computes a picture's numbers and draws it. The display that it re
 
 import importlib.util
 
+from medoidal.runtime.extras import missing
+
 if importlib.util.find_spec("matplotlib") is None:
-    raise ModuleNotFoundError('medoidal.plots needs matplotlib: pip install "medoidal[plot]"', name="matplotlib")
+    raise missing("matplotlib", "medoidal.plots")
 
 from medoidal.plots.cluster_map import MapDisplay
 from medoidal.plots.profiles import ProfileDisplay
