@@ -12,8 +12,10 @@ from medoidal.runtime.arrays import Floats, Indices, starts_of
 Rows = Any
 """Checked data, one item a row: a NumPy array (of objects, if need be) or a SciPy CSR array."""
 
-UNRESOLVED = 1e300
-"""A metric's `finest` where the data is beyond float32's range. Infinity would not be JSON."""
+
+def suits_float32(magnitude: float) -> bool:
+    """Whether the squares of values of this size are well within float32's range."""
+    return bool(1e-12 < magnitude < 1e12)
 
 
 def stack_rows(parts: Sequence[Rows]) -> Rows:
@@ -78,20 +80,17 @@ class Metric:
     cost: float = 10.0
     """Roughly the nanoseconds that one distance takes. Solvers budget their effort by it."""
 
-    search_dtype: type = np.float64
-    """The type that searches use. What is reported always comes from float64."""
-
-    finest: float = 0.0
-    """The shortest typical distance that `search_dtype` resolves well enough to search with."""
+    single_precision: bool = False
+    """Whether searches may use float32. What is reported always comes from float64."""
 
     plain_rows: bool = False
     """Whether rows are the user's own numbers, with a fixed number of columns in a fixed order."""
 
     allows_nan: bool = False
 
-    def precision(self) -> tuple[type, float]:
-        """The type to search the fitted data in, and the shortest distance that it resolves."""
-        return (np.float64, 0.0) if self.finest >= UNRESOLVED else (self.search_dtype, self.finest)
+    @property
+    def search_dtype(self) -> type:
+        return np.float32 if self.single_precision else np.float64
 
     def fit(self, X: Any, *others: Any) -> Rows:
         """Learn what the distance needs from `X` and any other tables like it, and return `encode(X)`."""
@@ -103,12 +102,12 @@ class Metric:
         A few rows do for tuning. A metric whose distances depend on the training data gives its own pair of methods.
         """
         rows = (fitted := copy.copy(self)).fit(X)
-        return rows[:: rows.shape[0] // 8 + 1].copy(), fitted.finest
+        return rows[:: rows.shape[0] // 8 + 1].copy(), fitted.single_precision
 
     def learn(self, parts: Sequence[Any]) -> None:
         """As `fit`, from the summaries of the training data's parts."""
         self.fit(stack_rows([rows for rows, _ in parts]))
-        self.finest = max(self.finest, *(finest for _, finest in parts))
+        self.single_precision = all(single for _, single in parts)
 
     def encode(self, X: Any) -> Rows:
         """Check the user's data and return it as rows, without a copy where possible."""

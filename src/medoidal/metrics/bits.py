@@ -18,7 +18,7 @@ class Packed(NamedTuple):
 
 
 class BitMetric(LibraryMetric):
-    search_dtype = np.float32
+    single_precision = True
 
     def fit(self, X: Any, *others: Any) -> Rows:
         rows = super().fit(X)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import UNRESOLVED, PairMetric, Rows
+from medoidal.metrics.base import PairMetric, Rows, suits_float32
 from medoidal.metrics.items import as_items
 from medoidal.metrics.numbers import as_numbers, as_table, is_frame
 from medoidal.runtime.arrays import Floats, Indices, starts_of
@@ -30,7 +30,6 @@ class DynamicTimeWarping(PairMetric):
 
     name = "dtw"
     triangle_power = 0
-    search_dtype = np.float32
     n_channels: int | None = None
 
     def __init__(self, window: int | None = None) -> None:
@@ -43,9 +42,7 @@ class DynamicTimeWarping(PairMetric):
         sample = np.concatenate(list(rows[:: len(rows) // 32 + 1]))
         length, self.n_channels = len(sample) / len(rows[:: len(rows) // 32 + 1]), sample.shape[1]
         self.centre = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
-        # float32 rounds a value by 6e-8 of its size; a search wants distances a few thousand times that.
-        typical = float(np.sqrt(length * np.mean((sample - self.centre) ** 2)))
-        self.finest = 2e-4 * typical if 1e-12 < magnitude < 1e12 else UNRESOLVED
+        self.single_precision = suits_float32(magnitude)
         cells = (length + 3) * min(length, 2 * (self.window or length) + 3)
         self.cost = (cells / 24 + length) * (1 + self.n_channels) / 2
         return rows

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import UNRESOLVED, Metric, Rows, Tiles
+from medoidal.metrics.base import Metric, Rows, Tiles, suits_float32
 from medoidal.metrics.numbers import as_table, largest_magnitude
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.compile import kernel, step
@@ -43,7 +43,7 @@ class Prepared(NamedTuple):
 
 class MeanOverShared(Metric):
     allows_nan = True
-    search_dtype = np.float32
+    single_precision = True
     squares = False
 
     unshared = 1.0
@@ -78,7 +78,7 @@ class NanEuclidean(MeanOverShared):
         self.n_columns, self.cost = parts[0].shape[1], 0.3 + parts[0].shape[1] / 20
         lows, highs = self.summarise(np.concatenate([self.encode(part) for part in parts]))
         self.centre, widest = np.nan_to_num((lows + highs) / 2), float(np.nan_to_num(highs - lows).max())
-        self.unshared, self.finest = widest**2, 2e-4 * widest if 1e-12 < widest < 1e12 else UNRESOLVED
+        self.unshared, self.single_precision = widest**2, suits_float32(widest)
 
     def encode(self, X: Any) -> Rows:
         table = as_table(X, self.n_columns)

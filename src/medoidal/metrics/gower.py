@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import UNRESOLVED, Rows
+from medoidal.metrics.base import Rows
 from medoidal.metrics.columns import Column, label, read_columns
 from medoidal.metrics.gaps import MeanOverShared, Prepared
 from medoidal.metrics.numbers import check_shape
@@ -37,7 +37,6 @@ class Gower(MeanOverShared):
     """
 
     name = "gower"
-    finest = 1e-4
 
     def __init__(
         self, weights: Mapping[Any, float] | Sequence[float] | None = None, types: Mapping[Any, Any] | None = None
@@ -117,8 +116,7 @@ class Gower(MeanOverShared):
         if not self.columns:
             raise ValueError("Gower's distance needs a column that has a value, and a weight above 0; X has none")
         self.triangle_power, self.cost = 0, 0.1 + len(self.columns) / 30
-        if max(len(column["levels"] or ()) for column in self.columns) > 1 << 22:
-            self.finest = UNRESOLVED
+        self.single_precision = max(len(column["levels"] or ()) for column in self.columns) <= 1 << 22
 
     def _places(self, wanted: list[Any], given: Sequence[Column | Summary], named: bool) -> list[int]:
         """Where each wanted column is among the given ones: by name, or in order if either side has no names."""

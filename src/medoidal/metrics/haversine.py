@@ -17,12 +17,11 @@ class Haversine(Metric):
 
     name = "haversine"
     plain_rows = True
-    search_dtype = np.float32
+    single_precision = True
     cost = 0.8
 
     def __init__(self, degrees: bool = False, radius: float = 1.0) -> None:
         self.degrees, self.radius = check_flag("degrees", degrees), check_parameter("radius", radius, 1e-15, 1e15)
-        self.finest = 2e-4 * self.radius
 
     def encode(self, X: Any) -> Rows:
         table = as_table(X)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.metrics.base import Rows
+from medoidal.metrics.base import Rows, suits_float32
 from medoidal.metrics.numbers import as_numbers, check_shape, check_vector
 from medoidal.metrics.vectors import Cosine, VectorMetric
 from medoidal.runtime.arrays import Floats, read_only
@@ -51,8 +51,7 @@ class Whitened(VectorMetric):
         )
         between = self._scatter(np.sqrt(sizes) * (means - (sizes * means).sum(axis=0) / sizes.sum()))
         self._whiten(sum((part.scatter for part in parts), between) / max(sizes.sum() - 1, 1))
-        mapped = self._map(sample - self.centre)
-        self.finest = self._finest(mapped, float(np.abs(mapped).max()))
+        self.single_precision = suits_float32(np.abs(self._map(sample - self.centre)).max())
 
     def _scatter(self, centred: Floats) -> Floats:
         raise NotImplementedError

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from medoidal.metrics.base import UNRESOLVED, Metric, Rows, Tiles
+from medoidal.metrics.base import Metric, Rows, Tiles, suits_float32
 from medoidal.metrics.numbers import LARGEST, as_numbers, as_table, check_shape, is_sparse, refuse_value
 from medoidal.runtime.arrays import Array, Floats, Indices, aligned, read_only
 from medoidal.runtime.compile import kernel, step
@@ -37,22 +37,14 @@ class Prepared(NamedTuple):
 
 class SparseMetric(Metric):
     plain_rows = True
-    search_dtype = np.float32
     formula: int
     n_columns: int | None = None
 
     def fit(self, X: Any, *others: Any) -> Rows:
         rows = self.encode(X)
         self.n_columns, self.cost = rows.shape[1], 0.5 + rows.nnz / rows.shape[0] / 25
-        self.finest = self._finest(np.abs(rows.data[:: rows.nnz // 4096 + 1], dtype=np.float64), rows)
+        self.single_precision = suits_float32(max(-float(rows.data.min(initial=0)), float(rows.data.max(initial=0))))
         return rows
-
-    def _finest(self, sample: Floats, rows: Rows) -> float:
-        if not rows.nnz or not 1e-12 < max(-float(rows.data.min()), float(rows.data.max())) < 1e12:
-            return UNRESOLVED
-        power = 1 if self.formula == _ABSOLUTE else 2
-        size = float(np.mean(sample**power) * rows.nnz / rows.shape[0]) ** (1 / power)
-        return (2e-4 * size) ** self.triangle_power
 
     def encode(self, X: Any) -> Rows:
         table = X if is_sparse(X) else as_table(X)
@@ -110,9 +102,6 @@ class Jaccard(SparseMetric):
     name = "jaccard"
     formula = _JACCARD
 
-    def _finest(self, sample: Floats, rows: Rows) -> float:
-        return 0.0
-
     def prepare(self, rows: Rows, dtype: type) -> Prepared:
         return self._pack(rows.indptr, rows.indices, rows.data != 0, dtype)
 
@@ -123,9 +112,6 @@ class Cosine(SparseMetric):
     name = "cosine"
     formula = _SQUARES
     triangle_power = 2
-
-    def _finest(self, sample: Floats, rows: Rows) -> float:
-        return 4e-8
 
     def prepare(self, rows: Rows, dtype: type) -> Prepared:
         starts, features, values, squares = self._pack(rows.indptr, rows.indices, rows.data, np.float64)

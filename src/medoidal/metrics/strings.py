@@ -14,7 +14,7 @@ from medoidal.runtime.arrays import Floats, Indices
 class StringMetric(PairMetric):
     """Strings are compared as they are, code point by code point."""
 
-    search_dtype = np.float32
+    single_precision = True
 
     def fit(self, X: Any, *others: Any) -> Rows:
         rows = self.encode(X)

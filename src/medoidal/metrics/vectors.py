@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.metrics.base import UNRESOLVED, Metric, Rows, Tiles
+from medoidal.metrics.base import Metric, Rows, Tiles, suits_float32
 from medoidal.metrics.numbers import as_table, largest_magnitude
 from medoidal.runtime.arrays import Floats, Indices, read_only, scratch
 from medoidal.runtime.compile import kernel, step
@@ -25,15 +25,11 @@ from medoidal.runtime.lanes import (
     store_some,
 )
 
-# float32 rounds a coordinate by 6e-8 of its size; a search wants distances a few thousand times that.
-_SINGLE_RESOLUTION = 2e-4
-_SINGLE_RANGE = 1e12
 # Panels this small stay in the first-level cache.
 _PANELS_BYTES = 1 << 13
 
 
 class VectorMetric(Metric):
-    search_dtype = np.float32
     plain_rows = True
     squares = True
     n_columns: int | None = None
@@ -45,14 +41,8 @@ class VectorMetric(Metric):
         self.cost = 0.1 + self.n_columns / 85
         sample = table[:: len(table) // 32 + 1].astype(np.float64)
         self.centre = np.sort(sample, axis=0)[len(sample) // 2]
-        self.finest = self._finest(sample - self.centre, magnitude)
+        self.single_precision = suits_float32(magnitude)
         return table
-
-    def _finest(self, centred: Floats, magnitude: float) -> float:
-        if not 1 / _SINGLE_RANGE < magnitude < _SINGLE_RANGE:
-            return UNRESOLVED
-        sizes = np.sqrt((centred**2).sum(axis=1)) if self.squares else np.abs(centred).sum(axis=1)
-        return max(_SINGLE_RESOLUTION * float(sizes.sum()) / len(sizes), 1e-16) ** self.triangle_power
 
     def encode(self, X: Any) -> Rows:
         table = as_table(X, self.n_columns)
@@ -95,9 +85,6 @@ class Cosine(VectorMetric):
 
     name = "cosine"
     triangle_power = 2
-
-    def _finest(self, centred: Floats, magnitude: float) -> float:
-        return _SINGLE_RESOLUTION**2
 
     def prepare(self, rows: Rows, dtype: type) -> Floats:
         # Between vectors of length √½, the squared distance is 1 - cos. Rows of zeros get an axis of their own.

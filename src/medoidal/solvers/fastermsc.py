@@ -31,11 +31,8 @@ def solve(problem: Problem, start: Indices | None) -> Solution:
         # Every medoid has the same silhouette, so the loss decides.
         return auto.solve(problem, start)
     space = problem.space
-    if isinstance(space, MatrixSpace):
+    if isinstance(space, MatrixSpace) or space.misled(random_start(problem)):
         space = space.precise()
-    elif space.finest:
-        divisors = assign(space, random_start(problem)).second_distances
-        space = space if np.quantile(divisors, 0.1) > 16 * space.finest else space.precise()
     # Under a time limit, storing the matrix could use it up.
     problem = replace(problem, space=space if problem.clock.limited else stored_if_cheaper(space))
     if start is not None:

@@ -37,7 +37,6 @@ class Space:
 
     symmetric: bool = False
     triangle_power: int = 0
-    finest: float = 0.0
     """As for a `Metric`."""
 
     unreachable: float = np.inf

@@ -64,8 +64,7 @@ class RowSpace(ScannedSpace):
         self._points = self._candidates = _Store(metric, rows)
         self.n_points = self.n_candidates = rows.shape[0]
         self.square = True
-        (self.dtype, self.finest), self.cost = metric.precision(), metric.cost
-        self.dtype = np.float64 if self.finest >= 1e300 else self.dtype
+        self.dtype, self.cost = metric.search_dtype, metric.cost
         self.symmetric, self.triangle_power = metric.symmetric, metric.triangle_power
 
     def fill(self, tiles: Tiles, out: Floats) -> None:
@@ -75,7 +74,7 @@ class RowSpace(ScannedSpace):
         if self.dtype is np.float64:
             return self
         twin = copy.copy(self)
-        twin.dtype, twin.finest = np.float64, 0.0
+        twin.dtype = np.float64
         return twin
 
     def misled(self, medoids: Indices) -> bool:
