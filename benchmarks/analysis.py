@@ -9,19 +9,13 @@ from matplotlib.figure import Figure
 from sklearn import metrics
 
 from benchmarks import peers
-from benchmarks.harness import Comparison, main, measure, score
+from benchmarks.harness import Comparison, main, measure, score, warm
 from medoidal import cluster_profiles, k_medoids, medoid_silhouette_score, plots, select_k, silhouette_samples
 
 
 def load(arguments, name):
     with np.load(arguments.data / "numeric" / f"{name}.npz") as saved:
         return saved["X"].astype(np.float64), saved["y"]
-
-
-def warm(call, loss_of, seeds):
-    """As `score`, after a run that loads the kernels."""
-    call(0)
-    return score(call, loss_of, seeds)
 
 
 def silhouette(arguments):

@@ -11,8 +11,8 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks import peers
 from benchmarks.data import load, mixture
-from benchmarks.harness import main, score
-from benchmarks.solvers import matrices, ours
+from benchmarks.harness import main, ours, score
+from benchmarks.solvers import matrices
 
 K = 100
 OURS, THEIRS = "#0072B2", "#777777"

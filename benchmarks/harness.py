@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
+import medoidal
+
 
 class Run(NamedTuple):
     seconds: float
@@ -52,6 +54,16 @@ def score(call: Callable[[int], Any], loss_of: Callable[[Any], float], seeds: It
         statistics.mean(loss_of(run.result) for run in runs),
         max(run.peak_mb for run in runs),
     )
+
+
+def warm(call: Callable[[int], Any], loss_of: Callable[[Any], float], seeds: Iterable[int]) -> Score:
+    """As `score`, after an untimed run that loads the kernels."""
+    call(0)
+    return score(call, loss_of, seeds)
+
+
+def ours(X: Any, k: int, loss_of: Callable[[Any], float], seeds: Iterable[int], **options: Any) -> Score:
+    return warm(lambda seed: medoidal.k_medoids(X, k, random_state=seed, **options).medoids, loss_of, seeds)
 
 
 class Comparison:

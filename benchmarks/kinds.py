@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import metrics
 
 from benchmarks import peers
-from benchmarks.harness import Comparison, Score, main, measure, score
+from benchmarks.harness import Comparison, Score, main, measure, ours, score
 from medoidal import k_medoids, pairwise_distances
 
 DAISY = """
@@ -25,12 +25,6 @@ for (k in as.integer(commandArgs(TRUE)[-1])) {
     cat(built + solved, fit$id.med - 1, "\\n")
 }
 """
-
-
-def ours(X, k, loss_of, seeds, **options) -> Score:
-    fit = lambda seed: k_medoids(X, k, random_state=seed, **options).medoids  # noqa: E731
-    fit(0)
-    return score(fit, loss_of, seeds)
 
 
 def compare(table, case, X, ks, build, columns_of, seeds, **options) -> None:

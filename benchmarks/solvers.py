@@ -15,16 +15,10 @@ from sklearn.cluster import KMeans
 
 from benchmarks import peers
 from benchmarks.data import load, mixture, noise
-from benchmarks.harness import Comparison, main, measure, score
+from benchmarks.harness import Comparison, main, measure, ours, score
 from medoidal import k_medoids
 
 SETS = ("s1", "optdigits", "a3", "mnist10k", "pendigits", "magic", "letter")
-
-
-def ours(data, k, loss_of, seeds, **options):
-    """After one untimed fit, which loads the kernels."""
-    k_medoids(data, k, **options)
-    return score(lambda seed: k_medoids(data, k, random_state=seed, **options).medoids, loss_of, seeds)
 
 
 def matrices(sets):
