@@ -73,6 +73,12 @@ def test_it_runs_where_no_cache_can_be_written_and_without_scikit_learn():
     assert done.stdout.split() == ["4.0", "False", "None"], done.stderr
 
 
+def test_kernels_for_any_processor_do_not_depend_on_this_one():
+    command = [sys.executable, "-c", "from medoidal.runtime.lanes import PANEL_BYTES; print(PANEL_BYTES)"]
+    environment = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert subprocess.check_output(command, env=environment, text=True) == "32\n"
+
+
 def traced_peak(call):
     call()
     tracemalloc.start()

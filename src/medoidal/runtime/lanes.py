@@ -12,13 +12,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba.core import cgutils, types
+from numba.core import cgutils, config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 """The lanes of a vector from `load`."""
 
-PANEL_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
+# Numba keys its cache on the features that it compiles for, so a constant in kernels must follow those, not the host's.
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+
+PANEL_BYTES = 64 if "+avx512f" in _FEATURES.split(",") else 32
 """The size of a vector from `load_panel`: one register (two on NEON), so that eight of them leave some to spare."""
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
