@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from medoidal import KMedoids, k_medoids, pairwise_distances
@@ -76,6 +77,42 @@ def test_bad_shapes_of_matrix():
         k_medoids(np.ones(4), 2, metric="precomputed")
     with pytest.raises(ValueError, match=r"use medoidal\.k_medoids"):
         KMedoids(2, metric="precomputed").fit(X)
+
+
+@pytest.mark.parametrize("triangle", [np.triu, np.tril])
+def test_half_a_matrix(triangle):
+    with pytest.raises(ValueError, match=r"pass D \+ D\.T"):
+        k_medoids(triangle(pairwise_distances(X)), 2, metric="precomputed")
+
+
+def test_a_named_matrix_with_its_columns_in_another_order():
+    matrix = pd.DataFrame(pairwise_distances(X), list("abcdef"), list("abcdef"))
+    model = KMedoids(2, metric="precomputed").fit(matrix)
+    assert model.predict(matrix.loc[["f", "a"]]).tolist() == [1, 0]
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(matrix.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("name", ["fixed", "candidates", "init"])
+def test_index_labels_are_not_taken_for_positions(name):
+    table = pd.DataFrame(X)
+    assert k_medoids(table, 2, max_iter=0, **{name: table.index[:2]}).medoids.tolist() == [0, 1]
+    with pytest.raises(ValueError, match=f"{name} holds index labels"):
+        k_medoids(table[::-1], 2, **{name: table[::-1].index[:2]})
+
+
+@pytest.mark.parametrize("name", ["sample_weight", "fixed", "candidates"])
+def test_a_series_in_another_order_is_not_matched_by_position(name):
+    table, marks = pd.DataFrame(X)[::-1], pd.Series([True, True, False, False, False, False])
+    assert k_medoids(table, 2, **{name: marks.loc[table.index]}).medoids.tolist() == [4, 5]
+    with pytest.raises(ValueError, match=f"{name} has the index of X in another order"):
+        k_medoids(table, 2, **{name: marks})
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_a_series_gets_advice_that_works_on_one(series):
+    with pytest.raises(ValueError, match=r"X\.to_frame\(\)"):
+        KMedoids(2).fit(series(X[:, 0]))
 
 
 def test_a_containers_limit_refuses_a_matrix_before_it_is_allocated(tmp_path, monkeypatch):

@@ -120,7 +120,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _check_new(self, X: Any) -> None:
         check_is_fitted(self)
         self._refuse_flat(X)
-        if callable(self.metric) or (self._model.metric is not None and self._model.metric.plain_rows):
+        if callable(self.metric) or self._model.metric is None or self._model.metric.plain_rows:
             # This checks the columns' names, and the metric their number.
             validate_data(self, specimen(X), reset=False, skip_check_array=True, ensure_2d=False)
 
@@ -130,13 +130,15 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             self._precomputed
             or callable(self.metric)
             or is_dask(X)
-            or not (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1)
+            or not (isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1)
         ):
             return
         if isinstance(next(iter(X), None), Number):
+            series = hasattr(X, "to_frame")
+            column, row = ("X.to_frame()", "df[i:i + 1]") if series else ("X.reshape(-1, 1)", "X.reshape(1, -1)")
             raise ValueError(
-                f"Expected a 2D array, got {len(X)} flat numbers. Reshape your data with X.reshape(-1, 1) "
-                "if it is one column, or X.reshape(1, -1) if it is one row."
+                f"Expected a 2D array, got {len(X)} flat values. Reshape your data with {column} "
+                f"if it is one column, or {row} if it is one row."
             )
 
     def __sklearn_tags__(self) -> Any:

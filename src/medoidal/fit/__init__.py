@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.fit.arguments import check_k, check_limits, check_start, restrict
+from medoidal.fit.arguments import check_k, check_limits, check_start, refuse_index_labels, restrict
 from medoidal.fit.methods import solver_for
 from medoidal.fit.options import Options
 from medoidal.fit.result import Clustering, finish
@@ -90,6 +90,7 @@ def fit_data(
             from medoidal.fit.partitioned import fit_partitions
 
             return fit_partitions(X, n_clusters, options, sample_weight, fixed, candidates, clock)
+        refuse_index_labels(X, sample_weight=sample_weight, fixed=fixed, candidates=candidates, init=options.init)
         space = make_space(X, options.metric, options.metric_params)
         fixed_rows = restrict(space, sample_weight, fixed, candidates)
         return space, fit_space(space, n_clusters, options, fixed_rows, clock)

@@ -41,8 +41,30 @@ def check_rows(name: str, given: Any, n_candidates: int) -> Indices:
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise ValueError(f"{name} must be a list of row numbers or a boolean mask, got {given!r:.80}")
     if (outside := rows[(rows < 0) | (rows >= n_candidates)]).size:
-        raise ValueError(f"{name} names row {outside[0]}, outside the range 0..{n_candidates - 1}")
+        raise ValueError(f"{name} names row {outside[0]}, outside the positions 0..{n_candidates - 1}")
     return rows.astype(np.intp)
+
+
+def refuse_index_labels(X: Any, **arguments: Any) -> None:
+    """Rows go by position. Stop where pandas's labels would pick other rows, since either may be meant."""
+    if not hasattr(type(X), "iloc"):
+        return
+    for name, given in arguments.items():
+        if hasattr(type(given), "get_indexer") and name != "sample_weight":
+            if given.dtype.kind != "b" and not np.array_equal(X.index, np.arange(len(X))):
+                raise ValueError(
+                    f"{name} holds index labels, but rows go by position. Pass X.index.get_indexer({name}), or a mask."
+                )
+        elif hasattr(type(given), "iloc") and _is_reordered(given.index, X.index):
+            raise ValueError(
+                f"{name} has the index of X in another order. Pass {name}.loc[X.index] to match rows by label, "
+                f"or {name}.to_numpy() to match them by position."
+            )
+
+
+def _is_reordered(index: Any, other: Any) -> bool:
+    alike = len(index) == len(other) and index.nlevels == other.nlevels
+    return alike and not index.equals(other) and index.isin(other).all() and other.isin(index).all()
 
 
 def _check_distinct(name: str, rows: Indices) -> Indices:

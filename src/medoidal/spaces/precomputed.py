@@ -26,6 +26,11 @@ def matrix_space(X: Any) -> MatrixSpace:
             "The precomputed matrix looks like similarities: its diagonal holds each row's largest value "
             f"(D[0, 0] = {matrix[0, 0]}). Pass distances, which are 0 on the diagonal, such as S.max() - S."
         )
+    if square and largest and matrix.ndim == 2 and (_is_upper_triangle(matrix) or _is_upper_triangle(matrix.T)):
+        raise ValueError(
+            "The precomputed matrix has only zeros on one side of its diagonal, so one medoid would serve every point "
+            "at no cost. If it holds one triangle of the distances, pass D + D.T."
+        )
     space = MatrixSpace(matrix, square, largest, plain)
     space.mirrored = square and plain and matrix.ndim == 2 and matrix.nbytes > _CACHE_BYTES and _seems_symmetric(matrix)
     space.geometric = square and _seems_geometric(space)
@@ -86,6 +91,11 @@ def _has_zero_diagonal(matrix: Array, largest: float) -> bool:
     # Rounding leaves fractions, far below the row's usual cost.
     usual = min(float(np.median(matrix[worst])), largest) or largest
     return bool(diagonal[worst] % 1 and diagonal[worst] <= _DIAGONAL_ROUNDING * usual)
+
+
+def _is_upper_triangle(matrix: Array) -> bool:
+    # In a tiny matrix, zeros may fall that way by chance.
+    return len(matrix) > 3 and not any(matrix[row, :row].any() for row in range(1, len(matrix)))
 
 
 def _looks_like_similarities(matrix: Array) -> bool:
