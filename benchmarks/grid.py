@@ -67,7 +67,7 @@ def methods():
     rivals = {
         "fasterpam": lambda D, seed: kmedoids.fasterpam(D.T, 10, random_state=seed, n_cpu=1).medoids,
         "pam": lambda D, _: kmedoids.fastpam1(D.T, 10, 300, "build").medoids,
-        "alternate": lambda D, seed: kmedoids.alternating(D.T, 10, random_state=seed).medoids,
+        "alternate": lambda D, seed: kmedoids.alternating(D.T, _start(len(D), seed)).medoids,
         "fastermsc": lambda D, seed: kmedoids.fastermsc(D.T, 10, random_state=seed).medoids,
         "thorough": lambda D, seed: (
             min(
@@ -84,9 +84,16 @@ def methods():
         kind = next(kinds_of_rows)
         X, seeds = awkward(kind, n, 6, seed=n), seeds_for(n)[: 1 if method in ("thorough", "exact") else None]
         loss_of = partial(_ratio_loss if method == "fastermsc" else peers.euclidean_loss, X)
-        ours = warm(lambda seed: k_medoids(X, 10, method=method, random_state=seed).medoids, loss_of, seeds)
+        init = partial(_start, n) if method == "alternate" else lambda _: "auto"
+        fit = partial(k_medoids, X, 10, method=method)
+        ours = warm(lambda seed: fit(init=init(seed), random_state=seed).medoids, loss_of, seeds)
         peer = score(lambda seed: rivals[method](peers.euclidean_matrix(X), seed), loss_of, seeds)
         yield n, f"{method}, {kind}, k=10", ours, peer
+
+
+def _start(n, seed):
+    """The alternating loop's loss rests on its start, so both get the same."""
+    return np.random.default_rng(seed).choice(n, 10, replace=False)
 
 
 def _ratio_loss(X, medoids):
@@ -154,15 +161,14 @@ def after_a_fit():
         peer = score(lambda seed: kmedoids.dynmsc(peers.euclidean_matrix(X).T, 10, random_state=seed), shortfall, seeds)
         ours = warm(lambda seed: select_k(X, range(2, 11), random_state=seed).best, shortfall, seeds)
         yield n, "select_k over 2..10", ours, peer
-        ours = warm(
-            lambda _: _drawn(lambda ax: plots.SilhouetteDisplay.from_estimator(model, X, ax=ax)), no_loss, seeds
-        )
+        display = partial(plots.SilhouetteDisplay.from_estimator, model, X)
+        ours = warm(lambda _: _drawn(display), no_loss, seeds)
         yield n, "silhouette plot", ours, warm(lambda _: _drawn(partial(_recipe, X, model.labels_)), no_loss, seeds)
 
 
 def _drawn(plot):
     figure = Figure()
-    plot(figure.subplots())
+    plot(ax=figure.subplots())
     figure.savefig(io.BytesIO(), format="png")
 
 

@@ -17,10 +17,13 @@ from medoidal.spaces.base import Space, Tiles
 
 # A neighbour's points are seldom won over, so they are drawn this much less often than a cluster's own.
 _NEIGHBOUR_ODDS = 0.5
+# Among sparse rows, a candidate can win a little from points of every cluster, so some of those sit on each jury. With
+# many clusters, the few that did would stand for too many.
+_N_STRANGERS, _STRANGER_ODDS, _FEW_CLUSTERS = 512, 0.7, 30
 
 
 class Jury(NamedTuple):
-    """For each cluster, the points that care where its medoid is: its own, and those whose second medoid it is."""
+    """For each cluster, the points that care where its medoid is: its own, those whose second it is, and others."""
 
     points: Indices
     starts: Indices
@@ -38,14 +41,24 @@ class Jury(NamedTuple):
         order = along_borders(now, points)
         order = order[weights[order] > 0]
         own, weights = points[order], weights[order]
-        neighbours = own[: len(own) * (k > 1)]
-        order, starts = group(np.concatenate((now.labels[own], now.second_labels[neighbours])), k)
-        odds = starts_of(np.concatenate((weights, _NEIGHBOUR_ODDS * weights))[order])
-        points = np.concatenate((own, neighbours))[order]
+        first, second = now.labels[own], now.second_labels[own]
+        # Each panel: its points, the clusters that they judge, their weights, and their odds for each unit of weight.
+        panels = [(own, first, weights, 1.0)]
+        if k > 1:
+            panels.append((own, second, weights, _NEIGHBOUR_ODDS))
+        if 2 < k <= _FEW_CLUSTERS:
+            stride = len(own) // _N_STRANGERS + 1
+            clusters = np.arange(k)[:, None]
+            homes, some = ((first[::stride] != clusters) & (second[::stride] != clusters)).nonzero()
+            panels.append((own[some * stride], homes, weights[some * stride] * stride, _STRANGER_ODDS / k))
+        points, homes, weights = (np.concatenate([panel[field] for panel in panels]) for field in range(3))
+        order, starts = group(homes, k)
+        odds = starts_of(np.concatenate([counts * odds for _, _, counts, odds in panels])[order])
+        points, is_own = points[order], order < len(own)
         caps = np.empty((len(points), 2))
-        caps[:, 0] = np.concatenate((now.second_distances[own], now.distances[neighbours]))[order]
         caps[:, 1] = now.distances[points]
-        return cls(points, starts, order < len(own), np.concatenate((weights, weights))[order], caps, odds)
+        caps[:, 0] = np.where(is_own, now.second_distances[points], caps[:, 1])
+        return cls(points, starts, is_own, weights[order], caps, odds)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, Indices, Floats]:
         """Draw up to `size` jurors for each cluster, evenly spaced. Return their positions, bounds and weights."""

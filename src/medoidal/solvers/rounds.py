@@ -27,10 +27,14 @@ from medoidal.spaces.matrix import stored_if_cheaper
 
 # Up to this many pairs, one round over all of them is quicker than several over shortlists.
 _ALL_PAIRS = 600_000
+# Up to this many points, what a round costs whatever its size matters more than its distances.
+_MODEST = 2000
 # A last round that gains more than this share of the loss is played again.
 _WORTH_REPEATING = 4e-4
 # In nanoseconds: below this, a distance costs less than the search spends on it.
 _CHEAP = 2
+# And above this, it costs more than asking for it does.
+_COSTLY = 30
 # The least nanoseconds a distance, and the most bytes, of a matrix that small clusters make worth storing.
 _WORTH_STORING, _LARGEST_MATRIX = 4, 1 << 29
 # With one medoid's neighbour this much farther than its own points, the data has few dimensions or clear groups.
@@ -53,6 +57,8 @@ class Round(NamedTuple):
     """For each cluster, how many candidates are drawn to race. The winners among a few are more varied."""
     broad: bool = False
     """Whether to shortlist a second chunk for each cluster, drawn at random."""
+    final: bool = False
+    """Whether it sees all points and candidates, and so leaves too little for another round to find."""
     wanders: bool = False
     """Whether to go on from the last round's medoids even if they were worse, which a sample's noise can make them."""
 
@@ -61,7 +67,7 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     n = space.n_points
     n_kicks = int(effort and max(k, 4))
     if _is_small(space):
-        return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, 1e5)]
+        return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, min(2e4 + n * n, 1e5), final=True)]
     # Where clusters are small, the first and last rounds do with a third of each.
     few = max(space.n_allowed // (3 * k), 4) if effort else LANES
     scatter = Round(max(min(n // 3, 600), 15 * k), min(few, 12), 0, 0.5)
@@ -70,7 +76,9 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     size = max(1500, 60 * k)
     roam = Round(size, LANES, 16, 0.8, n_kicks, 250 * min(size, n), wanders=True)
     place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=look_further)
-    polish = Round(n, min(few, LANES), 32, 0.3)
+    if effort and n <= _MODEST and _takes_all(space, k, place):
+        return [*[scatter] * (not started), place._replace(final=True)]
+    polish = Round(n, min(few, LANES), 64 if look_further else 32, 0.3)
     # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
     n_roams = int(
         np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16)
@@ -98,8 +106,9 @@ def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solu
 def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: bool) -> Solution:
     space = problem.space
     plan = _plan(space, problem.k, effort, started)
-    if len(plan) > 1 and space.n_allowed <= 12 * problem.k and not problem.clock.limited:
-        # Each round would compute much of the matrix again.
+    # With small clusters, each round would compute much of the matrix again. With few points, one call is quickest.
+    modest = max(space.n_points, space.n_candidates) <= _MODEST and space.cost < _COSTLY
+    if len(plan) > 1 and (modest or space.n_allowed <= 12 * problem.k) and not problem.clock.limited:
         space = stored_if_cheaper(space, _WORTH_STORING, _LARGEST_MATRIX)
         problem = replace(problem, space=space)
     best = now = assign(space, medoids)
@@ -111,8 +120,8 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
         best = now if now.loss < best.loss else best
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
-        # A round over all pairs leaves nothing to find, unless the start was so bad that rounding hid the rest.
-        settled = best.loss >= before * (1e-4 if this.slack == np.inf else 1 - _WORTH_REPEATING)
+        # After a start so bad that rounding hid the rest, even a final round is played again.
+        settled = best.loss >= before * (1e-4 if this.final else 1 - _WORTH_REPEATING)
         if best.loss == 0 or (n_iter >= len(plan) and settled):
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
