@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -57,6 +58,7 @@ def _lower_totals(totals: Prices, problem: Problem, paid: Floats, before: Floats
 
 def build(problem: Problem) -> Indices:
     """Kaufman and Rousseeuw's BUILD: add the candidate that lowers the loss most. Ties go to the last, as in R."""
+    problem = replace(problem, space=problem.space.precise())
     space, medoids = problem.space, problem.fixed
     totals = Prices(space, 1, problem.clock)
     paid, before, scale = _nearest_costs(problem, medoids), None, np.inf
