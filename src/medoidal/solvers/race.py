@@ -22,6 +22,11 @@ _NEIGHBOUR_ODDS = 0.5
 _N_STRANGERS, _STRANGER_ODDS, _FEW_CLUSTERS = 512, 0.7, 30
 
 
+def many_undecided(now: Assignment) -> bool:
+    """Whether many points are all but indifferent between medoids, as among sparse rows or in very many dimensions."""
+    return 3 * int(np.count_nonzero(now.distances > 0.97 * now.second_distances)) > len(now.distances)
+
+
 class Jury(NamedTuple):
     """For each cluster, the points that care where its medoid is: its own, those whose second it is, and others."""
 
@@ -46,7 +51,7 @@ class Jury(NamedTuple):
         panels = [(own, first, weights, 1.0)]
         if k > 1:
             panels.append((own, second, weights, _NEIGHBOUR_ODDS))
-        if 2 < k <= _FEW_CLUSTERS:
+        if 2 < k <= _FEW_CLUSTERS and many_undecided(now):
             stride = len(own) // _N_STRANGERS + 1
             clusters = np.arange(k)[:, None]
             homes, some = ((first[::stride] != clusters) & (second[::stride] != clusters)).nonzero()

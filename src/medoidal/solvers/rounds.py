@@ -15,7 +15,7 @@ from medoidal.runtime.clock import OutOfTime
 from medoidal.runtime.lanes import LANES
 from medoidal.solvers.kicks import explore
 from medoidal.solvers.problem import Problem, Solution
-from medoidal.solvers.race import Jury, race
+from medoidal.solvers.race import Jury, many_undecided, race
 from medoidal.solvers.repeats import merge_repeats
 from medoidal.solvers.sampling import draw, importance, remoteness, thin_by_cost
 from medoidal.solvers.shortlist import tabulate
@@ -29,8 +29,9 @@ from medoidal.spaces.matrix import stored_if_cheaper
 _ALL_PAIRS = 600_000
 # Up to this many points, what a round costs whatever its size matters more than its distances.
 _MODEST = 2000
-# A last round that gains more than this share of the loss is played again.
-_WORTH_REPEATING = 4e-4
+# A last round that gains more than this share of the loss is played again. Where all medoids serve most points about
+# equally, every gain is small.
+_WORTH_REPEATING, _WORTH_REPEATING_IF_UNDECIDED = 1e-3, 3e-4
 # In nanoseconds: below this, a distance costs less than the search spends on it.
 _CHEAP = 2
 # And above this, it costs more than asking for it does.
@@ -74,14 +75,15 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     # With few medoids, a poor optimum isn't averaged away, and with cheap distances it costs little to look further.
     look_further = k <= 30 and space.cost < _CHEAP and n > 2500
     size = max(1500, 60 * k)
-    roam = Round(size, LANES, 16, 0.8, n_kicks, 250 * min(size, n), wanders=True)
-    place = Round(max(12000, 200 * k), LANES, 32, 0.8, n_kicks, 100 * n, broad=look_further)
+    roam = Round(size, LANES, 16, 0.6, n_kicks, (250 if look_further else 160) * min(size, n), wanders=True)
+    place_size = max(3000, n // 3, 100 * k) if look_further else max(12000, 200 * k)
+    place = Round(place_size, LANES, 32, 0.5, n_kicks, 60 * n, broad=look_further)
     if effort and n <= _MODEST and _takes_all(space, k, place):
         return [*[scatter] * (not started), place._replace(final=True)]
-    polish = Round(n, min(few, LANES), 64 if look_further else 32, 0.3)
+    polish = Round(n, min(few, LANES), 32, 0.2)
     # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
     n_roams = int(
-        np.clip(effort * min(n, 20000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16)
+        np.clip(effort * min(n, 14000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16)
     )
     n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and look_further)
     roams = [roam._replace(n_entrants=48) if n_roams > 1 and i % 2 == 0 else roam for i in range(n_roams)]
@@ -121,7 +123,8 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
         # After a start so bad that rounding hid the rest, even a final round is played again.
-        settled = best.loss >= before * (1e-4 if this.final else 1 - _WORTH_REPEATING)
+        least_gain = _WORTH_REPEATING_IF_UNDECIDED if many_undecided(best) else _WORTH_REPEATING
+        settled = best.loss >= before * (1e-4 if this.final else 1 - least_gain)
         if best.loss == 0 or (n_iter >= len(plan) and settled):
             return Solution(best.medoids, n_iter)
     return Solution(best.medoids, problem.max_iter, "max_iter")
@@ -171,13 +174,14 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     if not this.n_jurors:
         return allowed[chosen]
     homes, rest = now.labels[anchors], ~chosen
-    # In many dimensions, one central cluster holds most of the rows that would serve others well.
-    shares = np.maximum(4 * k * np.bincount(homes, minlength=k) // (3 * len(allowed)), 1)
+    shares, n_jurors = np.ones(k, np.intp), this.n_jurors
+    if many_undecided(now):
+        # One central cluster then holds most of the rows that would serve others well, and scores are noisy.
+        shares = np.maximum(4 * k * np.bincount(homes, minlength=k) // (3 * len(allowed)), 1)
+        n_jurors *= 1 + (space.cost < _CHEAP and not this.n_kicks)
     quotas = np.maximum(this.n_candidates * shares - np.bincount(homes[chosen], minlength=k), 2)
     if this.n_entrants * k < len(allowed):
         rest &= problem.rng.random(len(allowed)) < this.n_entrants * k / len(allowed)
     jury = Jury.of(now, points, counts)
-    winners = race(
-        space, jury, allowed[rest], homes[rest], quotas, this.n_jurors, problem.rng, problem.clock, adding=0.5
-    )
+    winners = race(space, jury, allowed[rest], homes[rest], quotas, n_jurors, problem.rng, problem.clock, adding=0.5)
     return np.concatenate((allowed[chosen], winners))

@@ -104,7 +104,7 @@ def tabulate(
 
     if screen:
         # As many points as stay in cache, so that each chunk, once set up, serves many.
-        in_cache = int(min(max(2 * space.batch_size / (screen.passing * len(candidates) + 1), 64), 4096))
+        in_cache = int(min(max(2 * space.batch_size / (screen.passing * len(candidates) + 1), 64), max(1024, n_chunks)))
         most = min(in_cache, len(points) // 2 + 1)
         batches = slices(len(points), most)
     else:
