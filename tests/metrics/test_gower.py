@@ -163,3 +163,12 @@ def test_levels_may_be_given_as_a_list():
 def test_bad_input_is_named(X, params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         gower(X, **params)
+
+
+def test_records_are_rows_with_named_columns():
+    records = [{"age": 20, "job": "a"}, {"job": "a", "age": 24}, {"age": 60, "job": "b"}, {"job": "b"}]
+    table = pd.DataFrame(records)
+    assert np.array_equal(pairwise_distances(records, metric="gower"), pairwise_distances(table, metric="gower"))
+    for fitted in records, table:
+        model = KMedoids(2, metric="gower").fit(fitted, fixed=[0, 2])
+        assert model.predict([{"job": "b", "age": 55}]).tolist() == [1]

@@ -164,3 +164,13 @@ def test_bad_input_is_named(X, metric, params, message):
 def test_a_matrix_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match="2,000,000 × 2,000,000 distances"):
         pairwise_distances(np.zeros((2_000_000, 1)))
+
+
+@pytest.mark.parametrize("column", [pd.Series, pl.Series, pa.array])
+def test_a_column_of_vectors_is_a_table(column):
+    rows = KINDS["euclidean"].X.tolist()
+    model = KMedoids(3, random_state=0).fit(column(rows))
+    assert np.array_equal(model.cluster_centers_, KMedoids(3, random_state=0).fit(rows).cluster_centers_)
+    assert np.array_equal(model.predict(column(rows)), model.labels_)
+    with pytest.raises(ValueError, match="row 1 has 4 values, but row 0 has 5"):
+        model.predict(column([rows[0], rows[1][:4]]))

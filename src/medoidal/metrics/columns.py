@@ -1,7 +1,7 @@
 """Read the columns of a pandas, Polars or Arrow table, an array or a list of rows, as numbers or as categories."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -39,7 +39,8 @@ class Column:
         except TypeError:
             raise TypeError(
                 f"Column {self.name!r} holds lists or the like, where a cell must be one value: "
-                "the argument must be a string, a number or a date"
+                "the argument must be a string, a number or a date. "
+                "To cluster a column of vectors, pass that column alone, with a metric for numbers."
             ) from None
         return codes, [None if _is_missing(value) else value for value in values] + [None]
 
@@ -86,6 +87,10 @@ def read_columns(X: Any) -> tuple[list[Column], bool]:
         raise TypeError(
             f"metric 'gower' needs a data frame, an array or a list of rows, not lazy or sparse; got {type(X).__name__}"
         )
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        names = dict.fromkeys(name for row in X for name in row)
+        check_shape((len(X), len(names)))
+        return [Column(name, np.fromiter((row.get(name) for row in X), object)) for name in names], True
     # Beside one word, NumPy would turn a list's numbers into text too.
     table = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     if table.dtype.names:

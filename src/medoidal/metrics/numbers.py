@@ -40,6 +40,9 @@ def as_numbers(X: Any, what: str = "X", advice: str = "") -> Array:
         return array
     if array.ndim == 0:
         raise TypeError(f"{what} must be an array of numbers, got {type(X).__name__}")
+    if array.ndim == 1 and array.size and isinstance(array[0], list | tuple | np.ndarray):
+        # A column with a vector in each cell, as tables keep embeddings.
+        return as_numbers(array.tolist(), what, advice)
     # Beside one word, NumPy turns a list's numbers into text too.
     cells = np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
     for place, cell in np.ndenumerate(cells):
