@@ -211,3 +211,9 @@ def test_a_square_table_is_no_matrix_and_a_bad_cell_is_named(table):
     assert find_matrix(square, range(3), Spelling(), is_stated=False) is None
     with pytest.raises(TableError, match="line 4, column 'b': a distance must be"):
         find_matrix(square, range(3), Spelling(), is_stated=True)
+
+
+def test_the_index_of_a_filtered_and_sorted_frame_is_left_out(table):
+    saved = table(**{"": [41, 7, 300, 12], "x": [1.5, 2, 3, 1], "y": [4, 4.5, 9, 1]})
+    assert chosen(saved).left_out == {"column_1": "row labels"}
+    assert chosen(saved, columns=["column_1", "x"]).preparation.names == ["column_1", "x"]

@@ -152,6 +152,9 @@ def _evident_reasons(table: Table, positions: Collection[int]) -> dict[int, str]
     if set(RESULT_COLUMNS) <= set(table.names):
         earlier = [i for i in positions if table.names[i].rstrip("0123456789").removesuffix("_") in RESULT_COLUMNS]
         reasons = dict.fromkeys(earlier, "an earlier result")
+    # pandas and R write a table's row labels first, under no heading, and filtering or sorting leaves them in no order.
+    if 0 in positions and table.headings and not table.headings[0].strip() and all(table.headings[1:]):
+        reasons[0] = "row labels"
     if codes := sorted(i for i in positions if roles.is_named_as_code(table.names[i])):
         sample = pl.concat(piece.parse(codes) for piece in table.pieces[:: len(table.pieces) // 8 + 1])
         for position, raw in zip(codes, sample, strict=True):
