@@ -19,12 +19,12 @@ from medoidal.spaces.base import Space, Tiles
 _NEIGHBOUR_ODDS = 0.5
 # Among sparse rows, a candidate can win a little from points of every cluster, so some of those sit on each jury. With
 # many clusters, the few that did would stand for too many.
-_N_STRANGERS, _STRANGER_ODDS, _FEW_CLUSTERS = 512, 0.7, 30
+_N_STRANGERS, _STRANGER_ODDS, _FEW_CLUSTERS = 512, 1.5, 30
 
 
-def many_undecided(now: Assignment) -> bool:
-    """Whether many points are all but indifferent between medoids, as among sparse rows or in very many dimensions."""
-    return 3 * int(np.count_nonzero(now.distances > 0.97 * now.second_distances)) > len(now.distances)
+def many_undecided(now: Assignment, within: float) -> bool:
+    """Whether many points have their second medoid within this share of as near, as sparse or very wide rows do."""
+    return 3 * int(np.count_nonzero(now.distances > (1 - within) * now.second_distances)) > len(now.distances)
 
 
 class Jury(NamedTuple):
@@ -51,7 +51,7 @@ class Jury(NamedTuple):
         panels = [(own, first, weights, 1.0)]
         if k > 1:
             panels.append((own, second, weights, _NEIGHBOUR_ODDS))
-        if 2 < k <= _FEW_CLUSTERS and many_undecided(now):
+        if 2 < k <= _FEW_CLUSTERS and many_undecided(now, 0.1):
             stride = len(own) // _N_STRANGERS + 1
             clusters = np.arange(k)[:, None]
             homes, some = ((first[::stride] != clusters) & (second[::stride] != clusters)).nonzero()

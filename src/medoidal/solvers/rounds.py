@@ -66,7 +66,7 @@ class Round(NamedTuple):
 
 def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     n = space.n_points
-    n_kicks = int(effort and max(k, 4))
+    n_kicks = int(effort and max(k, 8))
     if _is_small(space):
         return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, min(2e4 + n * n, 1e5), final=True)]
     # Where clusters are small, the first and last rounds do with a third of each.
@@ -74,10 +74,9 @@ def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
     scatter = Round(max(min(n // 3, 600), 15 * k), min(few, 12), 0, 0.5)
     # With few medoids, a poor optimum isn't averaged away, and with cheap distances it costs little to look further.
     look_further = k <= 30 and space.cost < _CHEAP and n > 2500
-    size = max(1500, 60 * k)
-    roam = Round(size, LANES, 16, 0.6, n_kicks, (250 if look_further else 160) * min(size, n), wanders=True)
-    place_size = max(3000, n // 3, 100 * k) if look_further else max(12000, 200 * k)
-    place = Round(place_size, LANES, 32, 0.5, n_kicks, 60 * n, broad=look_further)
+    size, (slack, work) = max(1500, 60 * k), (0.8, 100) if look_further else (0.55, 64)
+    roam = Round(size, LANES, 16, slack, n_kicks, 2.5 * work * min(size, n), wanders=True)
+    place = Round(max(10000, 200 * k), LANES, 32, slack, n_kicks, work * n, broad=look_further)
     if effort and n <= _MODEST and _takes_all(space, k, place):
         return [*[scatter] * (not started), place._replace(final=True)]
     polish = Round(n, min(few, LANES), 32, 0.2)
@@ -123,7 +122,7 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
         if problem.clock.expired():
             return Solution(best.medoids, n_iter, "time_limit")
         # After a start so bad that rounding hid the rest, even a final round is played again.
-        least_gain = _WORTH_REPEATING_IF_UNDECIDED if many_undecided(best) else _WORTH_REPEATING
+        least_gain = _WORTH_REPEATING_IF_UNDECIDED if _needs_care(space, best) else _WORTH_REPEATING
         settled = best.loss >= before * (1e-4 if this.final else 1 - least_gain)
         if best.loss == 0 or (n_iter >= len(plan) and settled):
             return Solution(best.medoids, n_iter)
@@ -133,6 +132,11 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
 def _is_small(space: Space) -> bool:
     pairs = space.n_points * space.n_allowed
     return pairs <= _ALL_PAIRS and (pairs * space.cost < 2e7 or space.n_allowed < 200)
+
+
+def _needs_care(space: Space, now: Assignment) -> bool:
+    """Whether the last rounds should look harder, as scores are close and noisy. Cheap distances need less cause."""
+    return many_undecided(now, 0.1 if space.cost < _CHEAP else 0.03)
 
 
 def _takes_all(space: Space, k: int, this: Round) -> bool:
@@ -175,10 +179,11 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
         return allowed[chosen]
     homes, rest = now.labels[anchors], ~chosen
     shares, n_jurors = np.ones(k, np.intp), this.n_jurors
-    if many_undecided(now):
-        # One central cluster then holds most of the rows that would serve others well, and scores are noisy.
+    if many_undecided(now, 0.03):
+        # One central cluster then holds most of the rows that would serve others well.
         shares = np.maximum(4 * k * np.bincount(homes, minlength=k) // (3 * len(allowed)), 1)
-        n_jurors *= 1 + (space.cost < _CHEAP and not this.n_kicks)
+    if not this.n_kicks and _needs_care(space, now):
+        n_jurors *= 3
     quotas = np.maximum(this.n_candidates * shares - np.bincount(homes[chosen], minlength=k), 2)
     if this.n_entrants * k < len(allowed):
         rest &= problem.rng.random(len(allowed)) < this.n_entrants * k / len(allowed)
