@@ -346,7 +346,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path):
     try:
         found = fit()
     finally:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=300)
         client.unregister_worker_plugin("killer")
     assert (tmp_path / "killed").exists()
     np.testing.assert_array_equal(found.medoids, undisturbed.medoids)
