@@ -17,7 +17,7 @@ from medoidal.spaces.assignment import Assignment
 
 def solve(problem: Problem, start: Indices | None) -> Solution:
     if start is None:
-        start = rounds.search(problem, None, effort=0).medoids
+        start = rounds.search(problem, None, effort=0.5).medoids
     return swap_until_clean(with_exact_costs(problem), start, _swap_eagerly)
 
 

@@ -6,7 +6,6 @@ swaps among them. The first rounds settle where the medoids go, on a sample; the
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.clock import OutOfTime
 from medoidal.runtime.lanes import LANES
 from medoidal.solvers.kicks import explore
+from medoidal.solvers.plan import CHEAP, MODEST, Round, is_small, make_plan
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.race import Jury, many_undecided, race
 from medoidal.solvers.repeats import merge_repeats
@@ -25,16 +25,10 @@ from medoidal.spaces.assignment import Assignment, assign
 from medoidal.spaces.base import Space
 from medoidal.spaces.matrix import stored_if_cheaper
 
-# Up to this many pairs, one round over all of them is quicker than several over shortlists.
-_ALL_PAIRS = 600_000
-# Up to this many points, what a round costs whatever its size matters more than its distances.
-_MODEST = 2000
 # A last round that gains more than this share of the loss is played again. Where all medoids serve most points about
 # equally, every gain is small.
 _WORTH_REPEATING, _WORTH_REPEATING_IF_UNDECIDED = 1e-3, 3e-4
-# In nanoseconds: below this, a distance costs less than the search spends on it.
-_CHEAP = 2
-# And above this, it costs more than asking for it does.
+# In nanoseconds: above this, a distance costs more than asking for it does.
 _COSTLY = 30
 # The least nanoseconds a distance, and the most bytes, of a matrix that small clusters make worth storing.
 _WORTH_STORING, _LARGEST_MATRIX = 4, 1 << 29
@@ -44,56 +38,11 @@ _WIDE_GAP = 0.6
 _ROOMY = 800_000
 
 
-class Round(NamedTuple):
-    n_points: int
-    n_candidates: int
-    """For each cluster."""
-    n_jurors: int
-    """In the first heat of the race for the shortlist. With none, the shortlist is drawn at random."""
-    slack: float
-    n_kicks: int = 0
-    work: float = 0.0
-    """For the kicks, in table entries."""
-    n_entrants: float = np.inf
-    """For each cluster, how many candidates are drawn to race. The winners among a few are more varied."""
-    broad: bool = False
-    """Whether to shortlist a second chunk for each cluster, drawn at random."""
-    final: bool = False
-    """Whether it sees all points and candidates, and so leaves too little for another round to find."""
-    wanders: bool = False
-    """Whether to go on from the last round's medoids even if they were worse, which a sample's noise can make them."""
-
-
-def _plan(space: Space, k: int, effort: float, started: bool) -> list[Round]:
-    n = space.n_points
-    n_kicks = int(effort and max(k, 8))
-    if _is_small(space):
-        return [Round(n, space.n_allowed, 0, np.inf, n_kicks and n_kicks + 100, min(2e4 + n * n, 1e5), final=True)]
-    # Where clusters are small, the first and last rounds do with a third of each.
-    few = max(space.n_allowed // (3 * k), 4) if effort else LANES
-    scatter = Round(max(min(n // 3, 600), 15 * k), min(few, 12), 0, 0.5)
-    # With few medoids, a poor optimum isn't averaged away, and with cheap distances it costs little to look further.
-    look_further = k <= 30 and space.cost < _CHEAP and n > 2500
-    size, (slack, work) = max(1500, 60 * k), (0.8, 100) if look_further else (0.55, 64)
-    roam = Round(size, LANES, 16, slack, n_kicks, 2.5 * work * min(size, n), wanders=True)
-    place = Round(max(10000, 200 * k), LANES, 32, slack, n_kicks, work * n, broad=look_further)
-    if effort and n <= _MODEST and _takes_all(space, k, place):
-        return [*[scatter] * (not started), place._replace(final=True)]
-    polish = Round(n, min(few, LANES), 32, 0.2)
-    # A fresh shortlist finds more than further kicks do. Larger problems, and cheaper distances, can afford more.
-    n_roams = int(
-        np.clip(effort * min(n, 14000) / (2000 + 20 * k) / max(space.cost, 1) ** 0.5, not started and n > 1500, 16)
-    )
-    n_roams = 0 if _takes_all(space, k, roam) else n_roams + (effort > 0 and look_further)
-    roams = [roam._replace(n_entrants=48) if n_roams > 1 and i % 2 == 0 else roam for i in range(n_roams)]
-    return [*[scatter] * (not started), *roams, *[place] * (effort > 0), polish]
-
-
 def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solution:
     """Improve on `start`, or on random medoids. With no `effort`, stop at the first local optimum."""
     given = problem.space
     medoids = random_start(problem) if start is None else start
-    if not _is_small(given) and (merged := merge_repeats(given, medoids)):
+    if not is_small(given) and (merged := merge_repeats(given, medoids)):
         smaller = replace(problem, space=merged.space, fixed=merged.positions(problem.fixed))
         solution = _follow_plan(smaller, merged.positions(medoids), effort, start is not None)
         solution = solution._replace(medoids=merged.ids[solution.medoids])
@@ -106,9 +55,9 @@ def search(problem: Problem, start: Indices | None, effort: float = 1.0) -> Solu
 
 def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: bool) -> Solution:
     space = problem.space
-    plan = _plan(space, problem.k, effort, started)
+    plan = make_plan(space, problem.k, effort, started)
     # With small clusters, each round would compute much of the matrix again. With few points, one call is quickest.
-    modest = max(space.n_points, space.n_candidates) <= _MODEST and space.cost < _COSTLY
+    modest = max(space.n_points, space.n_candidates) <= MODEST and space.cost < _COSTLY
     if len(plan) > 1 and (modest or space.n_allowed <= 12 * problem.k) and not problem.clock.limited:
         space = stored_if_cheaper(space, _WORTH_STORING, _LARGEST_MATRIX)
         problem = replace(problem, space=space)
@@ -129,18 +78,9 @@ def _follow_plan(problem: Problem, medoids: Indices, effort: float, started: boo
     return Solution(best.medoids, problem.max_iter, "max_iter")
 
 
-def _is_small(space: Space) -> bool:
-    pairs = space.n_points * space.n_allowed
-    return pairs <= _ALL_PAIRS and (pairs * space.cost < 2e7 or space.n_allowed < 200)
-
-
 def _needs_care(space: Space, now: Assignment) -> bool:
     """Whether the last rounds should look harder, as scores are close and noisy. Cheap distances need less cause."""
-    return many_undecided(now, 0.1 if space.cost < _CHEAP else 0.03)
-
-
-def _takes_all(space: Space, k: int, this: Round) -> bool:
-    return 1.25 * this.n_candidates * k >= space.n_allowed
+    return many_undecided(now, 0.1 if space.cost < CHEAP else 0.03)
 
 
 def _play(problem: Problem, now: Assignment, this: Round) -> Indices:
@@ -168,7 +108,7 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     if this.broad:
         # A race's winners crowd around a few spots, and moving many medoids a little needs candidates everywhere.
         this, n_drawn = this._replace(n_candidates=2 * LANES), LANES + 4
-    if _takes_all(space, k, this):
+    if this.takes_all(space, k):
         return allowed
     anchors = space.anchors(allowed)
     # A candidate need have no weight of its own.
