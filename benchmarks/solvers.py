@@ -67,6 +67,16 @@ def extremes(arguments):
     table.close()
 
 
+def one_medoid(arguments):
+    print("\n## k=1, beside the sums of all pairs\n\n| set | true medoid found | seconds |\n| --- | --- | --- |")
+    for name in (*SETS, "unbalance", "birch1"):
+        X = load(arguments.data, name)
+        least = k_medoids(X, 1, method="pam").loss
+        runs = [measure(lambda seed=seed: k_medoids(X, 1, random_state=seed).loss) for seed in arguments.seeds]
+        found = sum(run.result <= least * (1 + 1e-12) for run in runs)
+        print(f"| {name} | {found} of {len(runs)} | {statistics.median(run.seconds for run in runs):.3f} |")
+
+
 def pam(arguments):
     table = Comparison("pam beside kmedoids.fastpam1 from BUILD", "5×")
     for name, _, loss_of, matrix, _ in matrices(public(arguments)):
@@ -146,7 +156,6 @@ def start_up(_):
     )
 
 
-SUITES = {suite.__name__: suite for suite in (against_fasterpam, extremes, pam, alternate, large, scaling, start_up)}
-
 if __name__ == "__main__":
-    main(SUITES, __doc__)
+    suites = against_fasterpam, extremes, one_medoid, pam, alternate, large, scaling, start_up
+    main({suite.__name__: suite for suite in suites}, __doc__)
