@@ -11,6 +11,7 @@ import numpy as np
 
 from medoidal.runtime.arrays import Array, Floats, Indices, group, weighted_sum
 from medoidal.runtime.compile import kernel
+from medoidal.runtime.extras import missing
 from medoidal.runtime.machine import require_memory
 from medoidal.spaces.base import Space
 
@@ -202,7 +203,7 @@ def _network() -> Any:
     try:
         from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError('min_size and max_size need OR-Tools: pip install "medoidal[limits]"') from error
+        raise missing("ortools", "A limit on size") from error
     return SimpleMinCostFlow()
 
 
