@@ -27,7 +27,7 @@ def with_any_rows(X, seeds):
     return {
         "medoidal": ours(X, K, loss_of, seeds),
         "onebatch": score(lambda seed: OneBatchPAM(K, random_state=seed).fit(X).medoid_indices_, loss_of, seeds),
-        "rows nearest to KMeans' centres": score(nearest_to_means, loss_of, seeds),
+        "KMeans' nearest rows": score(nearest_to_means, loss_of, seeds),
     }
 
 
@@ -48,11 +48,13 @@ def frontier(arguments):
             place, colour = (one.seconds, 100 * (one.loss / lowest - 1)), OURS if name == "medoidal" else THEIRS
             print(f"{title}: {name}: {place[0]:.3g} s, +{place[1]:.2f}%")
             axes.scatter(*place, s=90, color=colour, zorder=2)
-            label = f"{name}\n{one.seconds:.2g} s" if one.seconds < 10 else f"{name}\n{one.seconds:.0f} s"
-            axes.annotate(label, place, (0, 8), textcoords="offset points", ha="center", color=colour, fontsize=9)
+            label = f"{name}, {one.seconds:.2g} s"
+            axes.annotate(label, place, (8, -3), textcoords="offset points", color=colour, fontsize=9)
         axes.set(title=title, xscale="log", xlabel="seconds, from raw features", ylabel="% loss above the best")
         axes.xaxis.set_major_formatter("{x:g}")
-        axes.margins(0.3, 0.25)
+        axes.margins(y=0.15)
+        times = [one.seconds for one in scores.values()]
+        axes.set_xlim(min(times) / 2, max(times) * (max(times) / min(times)) ** 0.9)
         axes.set_ylim(bottom=-0.06 * axes.get_ylim()[1])
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(Path(__file__).parent.parent / "docs" / "frontier.png", dpi=110)

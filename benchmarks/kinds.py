@@ -19,8 +19,8 @@ from medoidal import k_medoids, pairwise_distances
 DAISY = """
 table <- read.csv(commandArgs(TRUE)[1], sep=";", stringsAsFactors=TRUE)
 built <- system.time(d <- cluster::daisy(table, "gower"))[["elapsed"]]
-for (k in as.integer(commandArgs(TRUE)[-1])) {
-    set.seed(0)
+for (k in as.integer(commandArgs(TRUE)[-1])) for (seed in 1:8) {
+    set.seed(seed)
     solved <- system.time(fit <- cluster::pam(d, k, variant="faster"))[["elapsed"]]
     cat(built + solved, fit$id.med - 1, "\\n")
 }
@@ -62,10 +62,13 @@ def gower(arguments) -> None:
     table, loss_of = Comparison("Gower, against R's daisy and pam", "20×, at no more loss"), partial(gower_loss, bank)
     script = DAISY.strip().replace("{\n", "{").replace("\n}", "}").replace("\n", ";")
     printed = subprocess.run(["Rscript", "-e", script, path, *map(str, ks)], capture_output=True, text=True, check=True)
-    for k, line in zip(ks, printed.stdout.splitlines(), strict=True):
-        seconds, *medoids = line.split()
-        peer = Score(float(seconds), loss_of(np.array(medoids, int)), np.nan)
-        table.add(f"bank-additional, k={k}", ours(bank, k, loss_of, arguments.seeds, metric="gower"), peer)
+    runs = [line.split() for line in printed.stdout.splitlines()]
+    for k in ks:
+        seconds, losses = zip(
+            *[(float(r[0]), loss_of(np.array(r[1:], int))) for r in runs if len(r) == k + 1], strict=True
+        )
+        peer = Score(np.median(seconds), np.mean(losses), np.nan)
+        table.add(f"bank-additional, k={k}", ours(bank, k, loss_of, range(len(losses)), metric="gower"), peer)
     table.close()
 
 

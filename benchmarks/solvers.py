@@ -17,6 +17,7 @@ from benchmarks import peers
 from benchmarks.data import load, mixture, noise
 from benchmarks.harness import Comparison, main, measure, ours, score
 from medoidal import k_medoids
+from medoidal.cli.process import return_freed_memory
 
 SETS = ("s1", "optdigits", "a3", "mnist10k", "pendigits", "magic", "letter")
 
@@ -125,6 +126,7 @@ def scaling(arguments):
     for n in (10**5, 10**6, 10**7):
         X = mixture(n, 16, seed=1)
         k_medoids(X[:100000], 100)
+        return_freed_memory()
         runs = [measure(lambda X=X, seed=seed: k_medoids(X, 100, random_state=seed).loss) for seed in arguments.seeds]
         seconds = statistics.median(run.seconds for run in runs)
         print(f"| {n:,} | {seconds:.2f} | {max(run.peak_mb for run in runs):.0f} | {X.nbytes / 1e6:.0f} |")

@@ -13,6 +13,7 @@ _ALL_PAIRS = 600_000
 MODEST = 2000
 # In nanoseconds: below this, a distance costs less than the search spends on it.
 CHEAP = 2
+FEW_CLUSTERS = 30
 
 
 class Round(NamedTuple):
@@ -57,7 +58,7 @@ def make_plan(space: Space, k: int, effort: float, started: bool) -> list[Round]
     polish = Round(n, min(few, LANES), 32, 0.2)
 
     # With few medoids, a poor optimum isn't averaged away, and with cheap distances it costs little to look further.
-    look_further = k <= 30 and space.cost < CHEAP and n > 2500
+    look_further = k <= FEW_CLUSTERS and space.cost < CHEAP and n > 2500
     slack, work = (0.8, 100) if look_further else (0.55, 64)
     place = Round(max(10000, 200 * k), LANES, 32, slack, n_kicks, work * n, broad=look_further)
     if effort and n <= MODEST and place.takes_all(space, k):

@@ -13,7 +13,7 @@ from medoidal.runtime.arrays import Floats, Indices, weighted_sum
 from medoidal.runtime.clock import OutOfTime
 from medoidal.runtime.lanes import LANES
 from medoidal.solvers.kicks import explore
-from medoidal.solvers.plan import CHEAP, MODEST, Round, is_small, make_plan
+from medoidal.solvers.plan import CHEAP, FEW_CLUSTERS, MODEST, Round, is_small, make_plan
 from medoidal.solvers.problem import Problem, Solution
 from medoidal.solvers.race import Jury, many_undecided, race
 from medoidal.solvers.repeats import merge_repeats
@@ -122,7 +122,7 @@ def _shortlist(problem: Problem, now: Assignment, this: Round, points: Indices, 
     if many_undecided(now, 0.03):
         # One central cluster then holds most of the rows that would serve others well.
         shares = np.maximum(4 * k * np.bincount(homes, minlength=k) // (3 * len(allowed)), 1)
-    if not this.n_kicks and _needs_care(space, now):
+    if not this.n_kicks and k <= FEW_CLUSTERS and _needs_care(space, now):
         n_jurors *= 3
     quotas = np.maximum(this.n_candidates * shares - np.bincount(homes[chosen], minlength=k), 2)
     if this.n_entrants * k < len(allowed):
