@@ -95,11 +95,12 @@ def test_an_unfitted_estimator_is_refused():
 
 
 def test_a_real_group_is_stable_and_the_slices_of_a_round_one_are_not():
-    X = np.vstack((blobs(0, 300, spread=0), blobs(1, 100, spread=0) * 0.2 + 20))
+    # In a plane, a few hundred points often favour one way of slicing by chance.
+    X = np.vstack((blobs(0, 300, 5, spread=0), blobs(1, 100, 5, spread=0) * 0.2 + 20))
     model = KMedoids(4, random_state=0).fit(X)
     stability = cluster_stability(model, X, n_resamples=10)
     assert stability[model.labels_[-1]] == 1
-    assert np.delete(stability, model.labels_[-1]).max() < 0.85
+    assert np.delete(stability, model.labels_[-1]).max() < 0.7
     assert (stability == cluster_stability(model, X, n_resamples=10, n_jobs=1)).all()
 
 
