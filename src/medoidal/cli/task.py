@@ -1,6 +1,5 @@
 """From a request and its file to the arguments of a fit."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import numpy as np
 from medoidal.cli.files import read_options, spelling_of
 from medoidal.cli.gaps import UsualGaps, fullest_note, is_restriction
 from medoidal.cli.options import ClusterRequest
+from medoidal.spaces.matrix import condensed_side
 from medoidal.tables.choosing import GREAT_CIRCLE_KM, Choice, Wishes, choose, read_marks, read_numbers
 from medoidal.tables.matrix import Matrix, find_matrix, looks_like_distances, row_numbers
 from medoidal.tables.reading import check_options, load_array, read_table
@@ -43,7 +43,7 @@ def read_task(request: ClusterRequest) -> Task:
         table = read_table(request.file, read_options(request))
     else:
         values = matrix.distances
-        height = len(values) if values.ndim == 2 else (1 + math.isqrt(1 + 8 * len(values))) // 2
+        height = len(values) if values.ndim == 2 else condensed_side(len(values))
         table = row_numbers(Path(request.file).name, height)
 
     spelling, reserved, weights = spelling_of(request, request.match_case), {}, None

@@ -11,6 +11,7 @@ import numpy as np
 from medoidal.runtime.arrays import Array, Floats, Indices, group, starts_of
 from medoidal.runtime.clock import Clock
 from medoidal.runtime.compile import kernel
+from medoidal.solvers.plan import FEW_CLUSTERS
 from medoidal.solvers.sums import column_sums
 from medoidal.spaces.assignment import Assignment, along_borders
 from medoidal.spaces.base import Space, Tiles
@@ -19,7 +20,7 @@ from medoidal.spaces.base import Space, Tiles
 _NEIGHBOUR_ODDS = 0.5
 # Among sparse rows, a candidate can win a little from points of every cluster, so some of those sit on each jury. With
 # many clusters, the few that did would stand for too many.
-_N_STRANGERS, _STRANGER_ODDS, _FEW_CLUSTERS = 512, 1.5, 30
+_N_STRANGERS, _STRANGER_ODDS = 512, 1.5
 
 
 def many_undecided(now: Assignment, within: float) -> bool:
@@ -51,7 +52,7 @@ class Jury(NamedTuple):
         panels = [(own, first, weights, 1.0)]
         if k > 1:
             panels.append((own, second, weights, _NEIGHBOUR_ODDS))
-        if 2 < k <= _FEW_CLUSTERS and many_undecided(now, 0.1):
+        if 2 < k <= FEW_CLUSTERS and many_undecided(now, 0.1):
             stride = len(own) // _N_STRANGERS + 1
             clusters = np.arange(k)[:, None]
             homes, some = ((first[::stride] != clusters) & (second[::stride] != clusters)).nonzero()

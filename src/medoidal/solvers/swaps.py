@@ -77,7 +77,6 @@ class SwapSearch:
         self._shortlist, self._table, self._n_fixed = shortlist, shortlist.table, n_fixed
         self._scale = weighted_sum(self._table.weights, self._table.ceilings)
         self._n_slabs = 64 * len(medoids) + len(self._table.chunks) // 4
-        self.work = 0.0
         self._start(shortlist.positions(medoids))
 
     @property
@@ -149,7 +148,6 @@ class SwapSearch:
             )
             self._stage = _SETTLED if finished else _UNSETTLED
             tried += int(state.counters[_KICKS_TRIED])
-            self.work += state.counters[_WORK]
             work -= state.counters[_WORK]
             if state.counters[_SLABS_USED] * LANES == len(state.slabs):
                 self._n_slabs *= 2
